@@ -1,0 +1,1 @@
+"""The bundled incidences, installed as `sceneaware_metrics.bundled`."""
