@@ -1,0 +1,1 @@
+"""Files and in-memory objects become checked tables. Only this package opens inputs."""

@@ -1,0 +1,1 @@
+"""Uncertainty, from scoring the same counts again under other clip weights."""

@@ -1,0 +1,1 @@
+"""Exact scores over all thresholds of frame scores, one class at a time."""

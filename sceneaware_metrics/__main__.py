@@ -1,0 +1,3 @@
+from .cli import score_sed
+
+score_sed()

@@ -1,0 +1,120 @@
+"""The functions that users call."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .clips import ClipFacts, ClipSources
+from .criteria import PSDS, PSDS1, Criterion
+from .errors import InputError, SettingError
+from .leaderboard import Failure, Leaderboard
+from .options import Options
+from .progress import tracked
+from .readers import files
+from .readers.annotations import Annotations, Reading
+from .readers.sources import read_annotations
+from .readers.text import FilePath
+from .result import Result
+from .scorer import Scorer
+from .systems import named, path_of
+
+
+def evaluate(
+    ref: Any,
+    est: Any,
+    incidence: Any = None,
+    criterion: Criterion | str | None = None,
+    *,
+    name: str | None = None,
+    **options: Any,
+) -> Result:
+    """Score one system's events or `Scores` against a reference.
+
+    `ref` and `est` are paths, DataFrames, lists of dicts or mappings from clips to events.
+    `Options` describes `incidence`, `criterion` and the other keywords.
+    """
+    scorer = Scorer(ref, Options(incidence=incidence, criterion=criterion, **options))
+    if len(scorer.presets) > 1:
+        raise SettingError("`evaluate` takes one preset. Use `compare` for several.")
+    path = path_of(est)
+    system = name or (path.name if path else "estimate")
+    result = scorer.score(scorer.read(est), scorer.presets[0], system)
+    scorer.check_all_used()
+    return result
+
+
+def psds(ref: Any, est: Any, settings: PSDS = PSDS1, **options: Any) -> Result:
+    """The PSDS of `Scores` or `OperatingPoints`, as the result's `value`. It needs `clips=`."""
+    if not isinstance(settings, PSDS):
+        raise SettingError("The settings of `psds` are PSDS1, PSDS2 or PSDS(...).")
+    return evaluate(ref, est, criterion=settings, **options)
+
+
+def compare(
+    ref: Any, systems: Mapping[Any, Any] | Iterable[Any] | FilePath, **options: Any
+) -> Leaderboard:
+    """Score and rank systems: a mapping from their names, a list, or a folder of submissions.
+
+    A system that cannot be scored is listed in `failures`, and the others are still ranked.
+    """
+    if isinstance(systems, pd.DataFrame):
+        raise SettingError("`compare` takes several systems. Put a single one in a list.")
+    scorer = Scorer(ref, Options(**options))
+    results: list[Result] = []
+    errors: list[tuple[str, str | None, InputError]] = []
+    for system, est in tracked(named(systems).items(), "Scoring systems"):
+        try:
+            trial = scorer.read(est)
+        except InputError as error:
+            errors.append((system, None, error))
+            continue
+        for preset in scorer.presets:
+            try:
+                results.append(scorer.score(trial, preset, system))
+            except InputError as error:
+                errors.append((system, preset.name, error))
+    if not errors and not results:
+        raise SettingError("There are no systems to compare.")
+    if not results and all(isinstance(error, SettingError) for *_, error in errors):
+        raise errors[0][2]
+    if not errors:
+        scorer.check_all_used()
+    return Leaderboard(results, [Failure(name, preset, str(e)) for name, preset, e in errors])
+
+
+def read_events(
+    source: Any,
+    clips: Any = None,
+    scene_pattern: str | None = None,
+    label_column: str | Sequence[str] = (),
+) -> pd.DataFrame:
+    """Any events as a DataFrame of filename, scene_label, onset, offset and event_label.
+
+    A silent clip has one row without times. A confidence column is kept, not applied.
+    """
+    columns = Options(label_column=label_column).label_columns
+    found = read_annotations(source, Reading(columns, confidence=True), "the events")
+    facts = ClipFacts(found.clips, found.scenes, ClipSources(clips, scene_pattern), found.source)
+    frame = found.events.to_frame(found.clips, found.labels)
+    if found.confidence is not None:
+        frame["confidence"] = found.confidence
+    (silent,) = (np.bincount(found.events.clip, minlength=len(found.clips)) == 0).nonzero()
+    clip = np.concatenate([found.events.clip, silent])
+    frame = frame.reindex(range(len(clip)))
+    frame["filename"] = np.array(found.clips, dtype=object)[clip]
+    scenes = facts.scenes()
+    frame.insert(1, "scene_label", np.array(scenes, dtype=object)[clip] if scenes else None)
+    return frame
+
+
+def read_pairs(
+    path: FilePath, label_column: str | Sequence[str] = (), confidence: bool = False
+) -> tuple[Annotations, Annotations]:
+    """The `ref` and `est` of sed_eval's list of reference and estimate files.
+
+    With `confidence`, the estimates keep that column for a `threshold`.
+    """
+    columns = Options(label_column=label_column).label_columns
+    return files.read_pairs(path, Reading(columns, confidence))

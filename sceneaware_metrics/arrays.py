@@ -1,0 +1,27 @@
+"""Array types, and the conversion of users' arrays and tensors."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+def as_array(values: Any) -> Array:
+    """A numpy view of an array or torch tensor, without importing torch."""
+    if hasattr(values, "detach"):
+        values = values.detach().cpu()
+        values = (values.float() if is_bfloat16(values) else values).numpy()
+    return np.asarray(values)
+
+
+def is_bfloat16(values: Any) -> bool:
+    return hasattr(values, "detach") and str(values.dtype).endswith("bfloat16")
+
+
+def expand_ranges(first: Array, stop: Array) -> tuple[Array, Array]:
+    """Every (i, j) with first[i] <= j < stop[i]."""
+    sizes = stop - first
+    owner = np.repeat(np.arange(len(sizes)), sizes)
+    return owner, np.arange(len(owner)) + (stop - sizes.cumsum())[owner]

@@ -1,0 +1,38 @@
+"""The errors that users see, and the phrases that their messages share."""
+
+from collections.abc import Collection
+from itertools import islice
+from typing import SupportsInt
+
+EXAMPLES = 5
+LONGEST_QUOTE = 120
+
+
+class InputError(ValueError):
+    """The data cannot be scored. The message says what, where and what to do."""
+
+
+class SettingError(InputError):
+    """A setting is out of range, contradicts another, or would have no effect."""
+
+
+def quoted(text: object) -> str:
+    """Users' text for a message: quoted, with control characters escaped, and not endless."""
+    text = str(text)
+    return repr(text if len(text) <= LONGEST_QUOTE else f"{text[:40]}...{text[-70:]}")
+
+
+def listed(names: Collection[object], most: int = EXAMPLES) -> str:
+    shown = ", ".join(map(quoted, islice(names, most)))
+    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
+
+
+def counted(number: SupportsInt, noun: str) -> str:
+    count = int(number)
+    plural = "es" if noun.endswith("s") else "s"
+    return f"{count:,} {noun}{'' if count == 1 else plural}"
+
+
+def check_range(name: str, value: float, low: float, high: float) -> None:
+    if not low <= value <= high:  # NaN fails too
+        raise SettingError(f"{name} must be between {low:g} and {high:g}, not {value:g}.")

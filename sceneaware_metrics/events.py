@@ -1,0 +1,55 @@
+"""Events as integer columns: the form in which criteria see references and estimates."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from .arrays import Array
+from .timebase import to_seconds
+
+
+@dataclass(frozen=True, eq=False)
+class Events:
+    """`clip` and `label` index lists of names kept elsewhere. Times are microseconds."""
+
+    clip: Array
+    label: Array
+    onset: Array
+    offset: Array
+
+    def __len__(self) -> int:
+        return len(self.clip)
+
+    def __getitem__(self, rows: Array) -> Events:
+        return Events(self.clip[rows], self.label[rows], self.onset[rows], self.offset[rows])
+
+    @staticmethod
+    def concatenate(parts: Sequence[Events]) -> Events:
+        columns = [(part.clip, part.label, part.onset, part.offset) for part in parts]
+        nothing = (np.empty(0, np.int64),) * 4
+        return Events(*map(np.concatenate, zip(nothing, *columns, strict=True)))
+
+    def renumbered(self, clips: Array, labels: Array) -> Events:
+        """The events under new indices. Those whose clip or label becomes -1 are left out."""
+        events = Events(clips[self.clip], labels[self.label], self.onset, self.offset)
+        if clips.min(initial=0) >= 0 and labels.min(initial=0) >= 0:
+            return events
+        return events[(events.clip >= 0) & (events.label >= 0)]
+
+    @property
+    def end(self) -> int:
+        return int(self.offset.max(initial=0))
+
+    def to_frame(self, clips: Sequence[str], labels: Sequence[str]) -> pd.DataFrame:
+        return pd.DataFrame(
+            {
+                "filename": np.array(clips, dtype=object)[self.clip],
+                "onset": to_seconds(self.onset),
+                "offset": to_seconds(self.offset),
+                "event_label": np.array(labels, dtype=object)[self.label],
+            }
+        )

@@ -1,0 +1,81 @@
+"""Every formula, written once. All broadcast over classes, scenes, thresholds and resamples."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .arrays import Array
+
+COUNTS = ("tp", "fp", "fp1", "fp2", "fn", "tn", "substitutions", "deletions", "insertions")
+ERROR_RATES = ("error_rate", "substitution_rate", "deletion_rate", "insertion_rate")
+NEGATIVE_RATES = ("specificity", "accuracy", "balanced_accuracy")
+RATES = ("precision", "recall", "f_score", "iou", "hm", *ERROR_RATES, *NEGATIVE_RATES)
+AREAS = ("auroc", "partial_auroc", "average_precision")
+
+
+class Tally(NamedTuple):
+    """Summed counts. One that is not known is NaN, and so is every measure that needs it."""
+
+    tp: Array
+    fp: Array
+    fp2: Array
+    fn: Array
+    substitutions: Array | float = 0.0
+    tn: Array | float = np.nan
+    negatives: Array | float = np.nan
+    """TN + FP over the classes that have true negatives."""
+
+
+def measure(tally: Tally) -> dict[str, Array]:
+    """The counts and rates of a tally, by name."""
+    tp, fp, fp2, fn = tally[:4]
+    zero = np.zeros_like(tp)
+    substitutions, tn, negatives = (count + zero for count in tally[4:])
+    fp1 = fp - fp2
+    deletions, insertions = fn - substitutions, fp - substitutions
+    # Dividing by NaN, not by zero, makes a rate undefined without a warning.
+    positives = _or_nan(tp + fn)
+    hits = np.where(tp + fp + fn > 0, tp, np.nan)
+    recall = tp / positives
+    specificity = tn / _or_nan(negatives)
+    return {
+        "tp": tp,
+        "fp": fp,
+        "fp1": fp1,
+        "fp2": fp2,
+        "fn": fn,
+        "tn": tn,
+        "precision": hits / np.maximum(tp + fp, 1),  # 0 for a class that is never predicted
+        "recall": recall,
+        "f_score": 2 * hits / (2 * hits + fp + fn),
+        "iou": 2 * hits / (2 * hits + 2 * fp + 2 * fn),
+        "hm": 2 * hits / (2 * hits + fp1 + 2 * fp2 + fn),
+        "error_rate": (substitutions + deletions + insertions) / positives,
+        "substitutions": substitutions,
+        "deletions": deletions,
+        "insertions": insertions,
+        "substitution_rate": substitutions / positives,
+        "deletion_rate": deletions / positives,
+        "insertion_rate": insertions / positives,
+        "specificity": specificity,
+        "accuracy": (tp + tn) / _or_nan(tp + fn + negatives),
+        "balanced_accuracy": (recall + specificity) / 2,
+    }
+
+
+def average(measures: dict[str, Array]) -> dict[str, Array]:
+    """The mean of each rate over the classes or scenes (the last axis) with any TP, FP or FN."""
+    rates = np.array([measures[name] for name in RATES])
+    rates[:, np.isnan(measures["f_score"])] = np.nan
+    return dict(zip(RATES, mean_of_defined(rates), strict=True))
+
+
+def mean_of_defined(values: Array) -> Array:
+    """The mean over the last axis without NaNs; NaN if nothing is left."""
+    defined = ~np.isnan(values)
+    mean: Array = np.where(defined, values, 0).sum(-1) / _or_nan(defined.sum(-1))
+    return mean
+
+
+def _or_nan(count: Array) -> Array:
+    return np.where(count > 0, count, np.nan)

@@ -1,0 +1,113 @@
+"""How the names of clips, classes and scenes match across files."""
+
+import difflib
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from .arrays import Array
+from .errors import InputError, listed, quoted
+
+AUDIO_EXTENSIONS = frozenset(
+    {".aac", ".aif", ".aiff", ".au", ".caf", ".flac", ".m4a", ".mp3", ".mp4", ".oga", ".ogg"}
+    | {".opus", ".w64", ".wac", ".wav", ".wave", ".webm", ".wma", ".wv"}
+)
+
+
+def without_audio_extension(name: str) -> str:
+    stem, dot, extension = name.rpartition(".")
+    return stem if stem and dot + extension.lower() in AUDIO_EXTENSIONS else name
+
+
+def is_audio(name: str) -> bool:
+    return without_audio_extension(name) != name
+
+
+def path_parts(name: str) -> tuple[str, ...]:
+    parts = without_audio_extension(name).replace("\\", "/").split("/")
+    return tuple(part for part in parts if part not in ("", "."))
+
+
+def match_clips(names: Sequence[str], known: Sequence[str], source: str, target: str) -> Array:
+    """For each name of `source`, the index of its clip among those `known` to `target`, or -1."""
+    exact = {name: index for index, name in enumerate(known)}
+    found = [exact.get(name, -1) for name in names]
+    if -1 not in found:
+        return np.array(found, np.int64)
+
+    whole, endings = defaultdict(list), defaultdict(list)
+    for index, parts in enumerate(map(path_parts, known)):
+        whole[parts].append(index)
+        for start in range(1, len(parts)):
+            endings[parts[start:]].append(index)
+    taken: dict[int, str] = {}
+    for row, name in enumerate(names):
+        if found[row] < 0:
+            parts = path_parts(name)
+            fits = whole.get(parts) or endings.get(parts, []) + [
+                index for start in range(1, len(parts)) for index in whole.get(parts[start:], ())
+            ]
+            if len(fits) > 1:
+                raise InputError(
+                    f"{source}: the clip {quoted(name)} fits several clips of {target}: "
+                    f"{listed([known[index] for index in fits])}. Write more of its path."
+                )
+            found[row] = fits[0] if fits else -1
+        if found[row] >= 0 and (rival := taken.setdefault(found[row], name)) != name:
+            raise InputError(
+                f"{source}: the clips {listed([rival, name])} both match "
+                f"{quoted(known[found[row]])} of {target}. Give each clip one name, with its path."
+            )
+    return np.array(found, np.int64)
+
+
+def folded(name: str) -> str:
+    return name.replace("_", " ").strip().casefold()
+
+
+class Vocabulary:
+    """Known labels or scenes. Others match them ignoring case and space versus underscore."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._spellings: dict[str, list[str]] = {}
+        for name in dict.fromkeys(names):
+            self._spellings.setdefault(folded(name), []).append(name)
+
+    def __bool__(self) -> bool:
+        return bool(self._spellings)
+
+    def find(self, name: str, source: str) -> str | None:
+        spellings = self._spellings.get(folded(name), [])
+        if name in spellings:
+            return name
+        if len(spellings) > 1:
+            raise InputError(
+                f"{source}: {quoted(name)} could be any of {listed(sorted(spellings))}. "
+                "Spell it exactly as one of them."
+            )
+        return spellings[0] if spellings else None
+
+    def closest(self, name: str) -> str | None:
+        close = difflib.get_close_matches(folded(name), self._spellings, n=1)
+        return self._spellings[close[0]][0] if close else None
+
+    def suggestion(self, name: str) -> str:
+        if close := self.closest(name):
+            return f"Did you mean {quoted(close)}?"
+        known = sorted(name for spellings in self._spellings.values() for name in spellings)
+        return f"Known are {listed(known)}."
+
+    def notices(self, noun: str) -> list[str]:
+        return [
+            f"The {noun} {listed(sorted(spellings))} differ only in case or spacing and are kept "
+            "apart. If they are one, spell them alike."
+            for _, spellings in sorted(self._spellings.items())
+            if len(spellings) > 1
+        ]
+
+
+def positions(names: Iterable[str | None], known: Sequence[str]) -> Array:
+    """The index of each name in `known`, or -1."""
+    index: dict[str | None, int] = {name: position for position, name in enumerate(known)}
+    return np.array([index.get(name, -1) for name in names], np.int64)

@@ -1,0 +1,114 @@
+"""In-memory records become tables: lists of dicts or tuples, and mappings from clips to those."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+import pandas as pd
+
+from ..arrays import as_array
+from ..errors import InputError, listed, quoted
+from .headers import role_of
+from .layouts import LAYOUTS
+from .table import Origin, Table
+
+# dcase_util adds these to its records by itself.
+_BOOKKEEPING = frozenset({"filename_original", "identifier", "source_label", "set_label"})
+_EVENT_ROLES = ("onset", "offset", "event_label")
+
+
+def table_of(data: Any, source: str) -> Table:
+    """A DataFrame, a mapping of columns, or an iterable of dicts or tuples."""
+    if isinstance(data, pd.DataFrame):
+        return Table.of_frame(data, source)
+    if isinstance(data, Mapping):
+        columns = [_rows(column, source) for column in data.values()]
+        if len({*map(len, columns)}) > 1:
+            raise InputError(f"{source}: the columns {listed(data)} differ in length.")
+        return Table(Origin(source), [*map(str, data)], columns)
+    if getattr(getattr(data, "dtype", None), "names", None):
+        return Table.of_frame(pd.DataFrame(data), source)
+    records = [row._asdict() if hasattr(row, "_asdict") else row for row in _rows(data, source)]
+    if all(isinstance(record, dict | Mapping) for record in records):
+        return _of_dicts(records, Origin(source))
+    return _of_tuples(records, Origin(source))
+
+
+def is_columns(data: Mapping[Any, Any]) -> bool:
+    """Whether a mapping's keys are the names of columns, not of clips."""
+    roles = {role_of(str(key)) for key, _ in zip(data, range(20), strict=False)}
+    return {"onset", "offset"} <= roles or "filename" in roles
+
+
+def table_of_clips(data: Mapping[Any, Any], source: str) -> Table:
+    """A mapping from each clip to its events. A clip without any is silent."""
+    records: list[dict[str, Any]] = []
+    for clip, events in data.items():
+        own = f"{source}, clip {quoted(clip)}"
+        rows = events if isinstance(events, list) else None
+        if rows is not None and all(type(row) is tuple and len(row) == 3 for row in rows):
+            header = LAYOUTS[3]
+        else:
+            table = table_of(events, own)
+            header, rows = table.header, list(zip(*table.columns, strict=True))
+            if header == LAYOUTS[4]:  # the key names the clip, so the last of four is a score
+                header = header if isinstance(rows[0][0], str) else [*LAYOUTS[3], "confidence"]
+        records += [dict(zip(header, row, strict=True), filename=clip) for row in rows]
+        records.append({"filename": clip})
+    return _of_dicts(records, Origin(source))
+
+
+def _rows(data: Any, source: str) -> list[Any]:
+    if isinstance(data, str | bytes) or not isinstance(data, Iterable):
+        raise InputError(
+            f"{source} is {quoted(data)}, but must be a path, a DataFrame, a list of dicts or "
+            "tuples, or a mapping from clips to those."
+        )
+    return list(as_array(data) if hasattr(data, "detach") else data)
+
+
+@lru_cache(maxsize=256)
+def _column_names(keys: tuple[Any, ...]) -> tuple[str, ...]:
+    """A lone synonym takes its role's name, so that records may spell their keys differently."""
+    roles = [role_of(str(key)) for key in keys]
+    return tuple(
+        role if role and roles.count(role) == 1 and role != "event_label" else str(key)
+        for key, role in zip(keys, roles, strict=True)
+    )
+
+
+def _of_dicts(records: Sequence[Mapping[Any, Any]], origin: Origin) -> Table:
+    columns: dict[str, list[Any]] = {}
+    by_keys: dict[tuple[Any, ...], list[int]] = {}
+    for row, record in enumerate(records):
+        by_keys.setdefault(tuple(record), []).append(row)
+    for keys, rows in by_keys.items():
+        names = _column_names(keys)
+        unknown = [name for name in names if not role_of(name) and name not in _BOOKKEEPING]
+        if unknown and not {*map(role_of, names)} & {*_EVENT_ROLES, "duration", "group", "tp"}:
+            raise InputError(
+                f"{origin.of(rows[0])}: the keys {listed(unknown)} are not understood. An event "
+                "has filename, onset, offset and event_label; a silent clip only its filename."
+            )
+        for key, name in zip(keys, names, strict=True):
+            if len(by_keys) == 1:
+                columns[name] = [record[key] for record in records]
+                continue
+            column = columns.get(name) or columns.setdefault(name, [None] * len(records))
+            for row in rows:
+                column[row] = records[row][key]
+    return Table(origin, list(columns), list(columns.values()))
+
+
+def _of_tuples(records: list[Any], origin: Origin) -> Table:
+    rows = [_rows(record, origin.of(row)) for row, record in enumerate(records)]
+    width = max(map(len, rows))
+    for row, cells in enumerate(rows):
+        if width not in LAYOUTS or len(cells) not in (width, 1 if width > 3 else width):
+            raise InputError(
+                f"{origin.of(row)} has {len(cells)} values. All events are (onset, offset, label), "
+                "or all (filename, onset, offset, label). For frame scores or targets, use "
+                "Scores(array, clips=..., classes=..., hop=...)."
+            )
+        cells += [None] * (width - len(cells))
+    return Table(origin, LAYOUTS[width], [list(column) for column in zip(*rows, strict=True)])

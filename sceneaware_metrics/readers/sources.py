@@ -1,0 +1,121 @@
+"""Whatever a user passes as a reference or a system, handed to the reader for its kind."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ..errors import InputError, counted
+from ..scores import Scores
+from ..tracks import DEFAULT_THRESHOLD
+from . import files, objects
+from .annotations import Annotations, Reading, annotations_of
+from .scores import is_score_file, is_score_header, read_scores
+from .text import FilePath, is_folder, is_path
+
+
+@dataclass(frozen=True)
+class OperatingPoints:
+    """One system's detections at several thresholds: a folder of tables, or a list of events."""
+
+    tables: FilePath | Iterable[Any]
+
+
+@dataclass(frozen=True)
+class ScoreFiles:
+    """A folder of `onset offset class...` tables, read when its turn comes."""
+
+    path: FilePath
+
+
+class Points(NamedTuple):
+    source: str
+    tables: list[Annotations]
+
+
+def read_annotations(data: Any, reading: Reading, source: str) -> Annotations:
+    if isinstance(data, Annotations):
+        return data
+    if isinstance(data, Scores):
+        return _of_targets(data, source)
+    if is_folder(data):
+        return files.as_one(data, files.read_folder_files(data, reading))
+    if is_path(data):
+        return files.read_file(data, reading)
+    if _is_numeric_array(data):
+        raise InputError(
+            f"{source} is an array, which does not say its frame rate. Wrap frame scores or "
+            "targets as Scores(array, clips=..., classes=..., hop=...)."
+        )
+    if isinstance(data, Mapping) and not objects.is_columns(data):
+        table = objects.table_of_clips(data, source)
+    else:
+        table = objects.table_of(data, source)
+    found = annotations_of(table, reading)
+    return found if table.header else replace(found, clips=[])
+
+
+def read_reference(data: Any, label_columns: Iterable[str], source: str) -> Annotations:
+    """Annotations that are taken as true. Of soft labels, those above one half are."""
+    found = read_annotations(data, Reading(tuple(label_columns), confidence=True), source)
+    if found.confidence is None:
+        return found
+    if ((found.confidence < 0) | (found.confidence > 1)).any():
+        raise InputError(
+            f"{found.source} has a confidence or score column with values outside 0 to 1, so they "
+            "are no soft labels. Scale them, or rename the column to count every row."
+        )
+    sure = found.confidence > DEFAULT_THRESHOLD
+    notice = (
+        f"{found.source} has soft labels: {np.count_nonzero(sure):,} of its "
+        f"{counted(len(sure), 'row')} have a confidence above {DEFAULT_THRESHOLD} and count."
+    )
+    return replace(found.keeping(sure), notices=[*found.notices, notice])
+
+
+def read_system(data: Any, reading: Reading, for_psds: bool) -> Annotations | Scores | Points:
+    """A system's output. A folder or a mapping shows by its content which kind it holds."""
+    if isinstance(data, Scores):
+        return data
+    if isinstance(data, ScoreFiles):
+        return read_scores(data.path)
+    if isinstance(data, OperatingPoints):
+        return _read_points(data.tables, reading)
+    if isinstance(data, Mapping):
+        first = next(iter(data.values()), None)
+        if isinstance(first, pd.DataFrame) and _is_score_frame(first):
+            return read_scores(data)
+    if not is_folder(data):
+        return read_annotations(data, reading, "the estimate")
+    if not reading.label_columns and is_score_file(next(iter(files.folder_files(data).values()))):
+        return read_scores(data)
+    parts = files.read_folder_files(data, reading)
+    if for_psds and not any(len(p.events) and p.lone for p in parts) and files.shared_clip(parts):
+        return _read_points(data, reading)
+    return files.as_one(data, parts)
+
+
+def _read_points(tables: Any, reading: Reading) -> Points:
+    if is_path(tables):
+        paths = files.folder_files(tables).values()
+        return Points(str(tables), [files.read_file(path, reading) for path in paths])
+    items = tables.values() if isinstance(tables, Mapping) else tables
+    points = [read_annotations(t, reading, f"operating point {n}") for n, t in enumerate(items, 1)]
+    if not points:
+        raise InputError("There are no operating points. Give at least one table of detections.")
+    return Points("the operating points", points)
+
+
+def _is_score_frame(frame: pd.DataFrame) -> bool:
+    return is_score_header(frame.columns) and all(kind.kind in "biuf" for kind in frame.dtypes)
+
+
+def _is_numeric_array(data: Any) -> bool:
+    return hasattr(data, "detach") or (isinstance(data, np.ndarray) and data.dtype.kind in "biuf")
+
+
+def _of_targets(targets: Scores, source: str) -> Annotations:
+    events = targets.tracks().detect(np.full(len(targets.classes), DEFAULT_THRESHOLD))
+    return Annotations(source, targets.clips, targets.classes, events)

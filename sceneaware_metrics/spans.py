@@ -1,0 +1,107 @@
+"""Interval arithmetic for many timelines at once, laid end to end on one axis."""
+
+import numpy as np
+
+from .arrays import Array
+from .events import Events
+
+
+class Axis:
+    """Turns (timeline, time) into one key that sorts by timeline and then by time.
+
+    Keys are integers where they fit in 64 bits. Otherwise they are complex numbers, which numpy
+    orders by real and then imaginary part: slower, but as exact.
+    """
+
+    def __init__(self, timelines: int, end: int) -> None:
+        self.end = end
+        self._stride = end + 1
+        self._fits = timelines * self._stride < 2**63
+
+    def key(self, timeline: Array, time: Array) -> Array:
+        keys: Array = timeline * self._stride + time if self._fits else timeline + 1j * time
+        return keys
+
+    def split(self, keys: Array) -> tuple[Array, Array]:
+        if self._fits:
+            timeline = keys // self._stride
+            return timeline, keys - timeline * self._stride
+        return keys.real.astype(np.int64), keys.imag.astype(np.int64)
+
+    def length(self, starts: Array, stops: Array) -> Array:
+        lengths: Array = stops - starts if self._fits else (stops - starts).imag.astype(np.int64)
+        return lengths
+
+
+class CellAxis(Axis):
+    """An axis with one timeline for each class in each clip."""
+
+    def __init__(self, clips: int, classes: int, end: int) -> None:
+        super().__init__(clips * classes, end)
+        self._clips = clips
+
+    def keys(self, events: Events) -> tuple[Array, Array]:
+        cell = events.label * self._clips + events.clip
+        return self.key(cell, events.onset), self.key(cell, events.offset)
+
+    def events(self, starts: Array, stops: Array) -> Events:
+        cell, onset = self.split(starts)
+        label = cell // self._clips
+        return Events(cell - label * self._clips, label, onset, onset + self.length(starts, stops))
+
+
+class Spans:
+    """The union of intervals: those that overlap or touch are merged, empty ones dropped."""
+
+    def __init__(self, axis: Axis, starts: Array, stops: Array) -> None:
+        lasting = stops > starts
+        starts, stops = np.sort(starts[lasting]), np.sort(stops[lasting])
+        # Sorted apart, a start that follows the previous stop has nothing open before it.
+        apart = np.ones(len(starts) + 1, bool)
+        apart[1:-1] = starts[1:] > stops[:-1]
+        self.axis, self.starts, self.stops = axis, starts[apart[:-1]], stops[apart[1:]]
+
+    @property
+    def lengths(self) -> Array:
+        return self.axis.length(self.starts, self.stops)
+
+    def overlapping(self, starts: Array, stops: Array) -> tuple[Array, Array]:
+        """For each interval, the range of spans that it overlaps."""
+        return self.stops.searchsorted(starts, "right"), self.starts.searchsorted(stops, "left")
+
+    def shared(self, span: Array, starts: Array, stops: Array) -> Array:
+        """The length that each interval shares with one span that it overlaps."""
+        return self.axis.length(
+            np.maximum(self.starts[span], starts), np.minimum(self.stops[span], stops)
+        )
+
+    def cover(self, starts: Array, stops: Array) -> Array:
+        """How much of each interval the spans cover."""
+        first, stop = self.overlapping(starts, stops)
+        covered = np.zeros(len(starts), np.int64)
+        (met,) = np.nonzero(stop > first)
+        first, last = first[met], stop[met] - 1
+        running = self.lengths.cumsum()  # may wrap around, which leaves differences exact
+        head = self.axis.length(np.maximum(self.starts[first], starts[met]), self.stops[first])
+        overhang = self.axis.length(np.minimum(self.stops[last], stops[met]), self.stops[last])
+        covered[met] = head + running[last] - running[first] - overhang
+        return covered
+
+
+def layers(
+    first: tuple[Array, Array], second: tuple[Array, Array]
+) -> tuple[Array, Array, Array, Array]:
+    """Cut two sets of (starts, stops) at every border.
+
+    Returns the pieces' starts and stops, and how many intervals of each set lie over each piece.
+    """
+    borders = np.concatenate([*first, *second])
+    order = borders.argsort(kind="stable")  # finds the sorted runs, so this is a merge
+    borders = borders[order]
+    sizes = [len(part) for part in (*first, *second)]
+    (lasting,) = np.nonzero(borders[1:] > borders[:-1])
+    depths = (
+        np.array(steps, np.int8).repeat(sizes)[order].cumsum(dtype=np.int32)[lasting]
+        for steps in ((1, -1, 0, 0), (0, 0, 1, -1))
+    )
+    return borders[lasting], borders[lasting + 1], next(depths), next(depths)
