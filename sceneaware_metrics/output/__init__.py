@@ -1,0 +1,1 @@
+"""Results as text, JSON, CSV, Markdown, LaTeX and notebook tables. Users' names stay text."""

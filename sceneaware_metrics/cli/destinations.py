@@ -1,0 +1,60 @@
+"""Where a command's output goes."""
+
+import os
+import sys
+from collections.abc import Callable, Iterable
+from functools import partial
+from pathlib import Path
+
+import click
+
+from ..atomic import write_text
+from ..errors import InputError, SettingError
+from ..output.formats import FORMATS
+
+_FORMAT_OF = {".json": "json", ".csv": "csv", ".md": "markdown", ".tex": "latex"}
+
+format_option = click.option(
+    "--format",
+    "format_",
+    type=click.Choice(FORMATS),
+    help="The default is text, or what the extension of --output says.",
+)
+output_option = click.option("--output", "-o", metavar="FILE", help="Write here, not to stdout.")
+
+
+def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str | Path | None]) -> None:
+    """Refuse, before any work, an output that would replace an input or cannot be written."""
+    sources = [Path(name).resolve() for name in inputs if name and Path(name).exists()]
+    targets: set[Path] = set()
+    for name in outputs:
+        if name is None:
+            continue
+        target = Path(name).resolve()
+        if target.is_dir():
+            raise SettingError(f"The output {name!r} is a folder. Name a file.")
+        if Path(name).exists() and not Path(name).is_file():
+            continue
+        for source in sources:
+            if source in target.parents or (target.exists() and target.samefile(source)):
+                place = "lies in the input folder" if source.is_dir() else "is also the input"
+                raise SettingError(f"The output {name} {place} {source.name}. Write it elsewhere.")
+        if target in targets:
+            raise SettingError(f"Two outputs would both be written to {name}. Name each its own.")
+        targets.add(target)
+        if not target.parent.is_dir():
+            raise InputError(f"{name} cannot be written: its folder does not exist. Create it.")
+        if not all(os.access(p, os.W_OK) for p in (target.parent, target) if p.exists()):
+            raise InputError(f"{name} cannot be written: permission denied. Write it elsewhere.")
+
+
+def deliver(
+    render: Callable[[str, Callable[[str], str]], str], format_: str | None, output: str | None
+) -> None:
+    chosen = format_ or _FORMAT_OF.get(Path(output or "").suffix.lower(), "text")
+    if output is not None:
+        write_text(output, render(chosen, str))
+        return
+    styled = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+    content = render(chosen, partial(click.style, bold=True) if styled else str)
+    click.echo(content.encode(errors="replace") if not styled else content, nl=False)
