@@ -97,13 +97,14 @@ class Sheet:
 
     def _split_fast(self, body: str, width: int, numeric: Sequence[int]) -> list[Any]:
         """The columns of a regular table with one row per line; nothing for any other."""
+        empty: Any = {index: [""] for index in numeric}
         try:
-            frame = pd.read_csv(
+            frame: pd.DataFrame = pd.read_csv(
                 io.BytesIO(body.encode()),
                 sep=self.separator,
                 header=None,
                 dtype={index: float if index in numeric else object for index in range(width)},
-                na_values={index: [""] for index in numeric},
+                na_values=empty,
                 keep_default_na=False,
                 skip_blank_lines=False,
                 skipinitialspace=True,

@@ -1,0 +1,51 @@
+# Each target sets up its own virtual environment. ENV chooses which:
+#   core    the newest dependency versions, without torch
+#   full    the same with the training module, torchmetrics and the linters
+#   oldest  the oldest supported versions, and the peer scorers, which need those
+ENV ?= core
+PYTHON ?= python3
+TORCH ?= torch==2.13.0
+
+VENV_core = .venv
+VENV_full = .venv-full
+VENV_oldest = .venv-oldest
+BIN = $(CURDIR)/$(VENV_$(ENV))/bin
+INSTALL = -m pip install --quiet --upgrade --upgrade-strategy eager
+
+.PHONY: demo test lint bench clean
+
+demo: .venv/installed
+	cd examples && ../.venv/bin/score-sed --ref ref.csv --est est.csv --incidence tut.json
+
+test: $(VENV_$(ENV))/testable
+	"$(BIN)/python" -m pytest -q
+
+lint: .venv-full/testable
+	.venv-full/bin/ruff check .
+	.venv-full/bin/ruff format --check .
+	.venv-full/bin/mypy
+
+bench: .venv-oldest/testable
+	.venv-oldest/bin/python -m benchmarks $(ONLY)
+
+clean:
+	rm -rf .venv .venv-full .venv-oldest build *.egg-info
+
+%/bin/python:
+	$(PYTHON) -m venv $*
+
+.venv/installed: pyproject.toml setup.cfg | .venv/bin/python
+	.venv/bin/python $(INSTALL) -e .
+	touch $@
+
+.venv/testable: .venv/installed
+	.venv/bin/python $(INSTALL) -e '.[report,test]'
+	touch $@
+
+.venv-full/testable: pyproject.toml setup.cfg | .venv-full/bin/python
+	.venv-full/bin/python $(INSTALL) '$(TORCH)' -e '.[report,train,torchmetrics,test,lint]'
+	touch $@
+
+.venv-oldest/testable: pyproject.toml setup.cfg tests/oldest.txt | .venv-oldest/bin/python
+	.venv-oldest/bin/python -m pip install --quiet -r tests/oldest.txt -e '.[report,dcase,test]'
+	touch $@
