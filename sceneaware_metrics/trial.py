@@ -43,6 +43,8 @@ def align(scope: Scope, system: Annotations | Scores | Points) -> Trial:
 
 def _of_tables(scope: Scope, tables: list[Annotations]) -> Trial:
     notices = list(dict.fromkeys(notice for table in tables for notice in table.notices))
+    # A table without rows says nothing about any clip, whatever its file is called.
+    tables = [replace(t, clips=[]) if t.lone and not len(t.events) else t for t in tables]
     reference, clips = _match_clips(scope, tables, notices)
     used = [
         table.labels

@@ -56,3 +56,17 @@ def cli(monkeypatch, capfd, tmp_path):
         return Run(status, *capfd.readouterr())
 
     return run
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Writes {relative path: text} into a new folder, and returns that."""
+
+    def files(contents):
+        folder = tmp_path / f"folder{len(list(tmp_path.iterdir()))}"
+        for name, content in contents.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_text(content, encoding="utf-8")
+        return folder
+
+    return files

@@ -44,7 +44,7 @@ Other commands, each with its own --help:
 Examples:
   score-sed --ref ref.csv --est est.csv --incidence tut.json
   score-sed --ref ref.csv --est est.csv --criterion event --format json
-  score-sed --ref ref.tsv --scores scores/ --clips durations.tsv --preset psds1
+  score-sed --ref ref.tsv --scores scores/ --clips clips.tsv --preset psds1
   score-sed --ref ref.tsv --submissions entries/ --preset dcase2018-task4 \\
             --bootstrap 1000 --report report.html
 """
@@ -168,7 +168,8 @@ def score(context: click.Context, /, format_: str | None, **options: Any) -> Non
         context.exit(BAD_DATA)
 
 
-score.params[14:14] = PARAMETERS  # after --criterion
+_after_criterion = [option.name for option in score.params].index("criterion") + 1
+score.params[_after_criterion:_after_criterion] = PARAMETERS
 
 
 def _other_inputs(options: dict[str, Any], pairs: str | None) -> Iterator[Any]:

@@ -25,7 +25,7 @@ TITLES = {
     "f_score": "F",
     "iou": "IoU",
     "error_rate": "ER",
-    "partial_auroc": "pAUROC",
+    "partial_auroc": "Partial AUROC",
     "average_precision": "AP",
     "scene_psds": "Scene PSDS",
 } | {name: name.upper() for name in ("tp", "fp", "fp1", "fp2", "fn", "hm", "auroc", "psds")}
@@ -97,15 +97,11 @@ def _headlines(result: Result) -> Iterator[Section]:
     averages = {"micro": result.micro, "macro": result.macro}
     if len(result.reference.scenes) > 1:
         averages["scene macro"] = result.scene_macro
-    title = ""
-    if thresholds := {*(result.thresholds or {}).values()}:
-        title = (
-            f"At threshold {min(thresholds):g}"
-            if len(thresholds) == 1
-            else "At each class's threshold"
-        )
     yield _measures(
-        title, "", averages, ["f_score", "hm", "iou", "precision", "recall", "error_rate"]
+        _threshold_title(result),
+        "",
+        averages,
+        ["f_score", "hm", "iou", "precision", "recall", "error_rate"],
     )
     yield _measures("", "", averages, NEGATIVE_RATES)
     yield _measures("", "", {"macro": result.macro}, AREAS)
@@ -117,9 +113,18 @@ def _headlines(result: Result) -> Iterator[Section]:
             "such as tut, or your development annotations with their scenes."
         )
     else:
-        share = f" ({result.micro['fp2'] / result.micro['fp']:.0%})" if result.micro["fp"] else ""
-        lines.append(f"Of those, {fp1} are mild (FP1) and {fp2}{share} are severe (FP2).")
+        share = f", or {result.micro['fp2'] / result.micro['fp']:.0%}" if result.micro["fp"] else ""
+        lines.append(f"False positives: {fp1} mild (FP1), {fp2} severe (FP2){share}.")
     yield Section(lines=lines)
+
+
+def _threshold_title(result: Result) -> str:
+    thresholds = {*(result.thresholds or {}).values()}
+    if isinstance(result.preset.threshold, str):
+        return f"At each class's {result.preset.threshold} threshold, chosen on this data"
+    if len(thresholds) > 1:
+        return "At each class's threshold"
+    return f"At threshold {min(thresholds):g}" if thresholds else ""
 
 
 def _intervals(result: Result) -> Section:

@@ -1,0 +1,170 @@
+"""Folders, and the files that annotators' tools write."""
+
+import json
+
+import pytest
+
+import sceneaware_metrics as sam
+
+
+def events(source, **options):
+    frame = sam.read_events(source, **options).drop(columns="scene_label")
+    return sorted(tuple(row.dropna()) for _, row in frame.iterrows())
+
+
+def jams(*data):
+    return json.dumps({"annotations": [{"namespace": "scaper", "data": list(data)}]})
+
+
+def observation(time, duration, label, role="foreground"):
+    value = {"label": label, "role": role, "event_time": 99, "event_duration": 99}
+    return {"time": time, "duration": duration, "value": value}
+
+
+def test_a_folder_has_one_file_per_clip(write):
+    folder = write(
+        {
+            "rec.1.txt": "0\t1\ta\n",
+            "rec.2.csv": "onset,offset,label\n1,2,b\n",
+            "deep/rec.1.wav.txt": "2\t3\ta\n",
+            "quiet.txt": "",
+            "rec.1.WAV": "RIFF",
+            ".DS_Store": "\0",
+            ".git/config": "[core]",
+        }
+    )
+    expected = [
+        ("deep/rec.1.wav", 2, 3, "a"),
+        ("quiet",),
+        ("rec.1", 0, 1, "a"),
+        ("rec.2", 1, 2, "b"),
+    ]
+    assert events(folder) == expected
+
+
+def test_two_files_for_one_clip_are_never_added(write):
+    with pytest.raises(sam.InputError, match=r"a\.csv and .*a\.wav\.txt both describe"):
+        events(write({"a.csv": "0,1,x\n", "a.wav.txt": "0,1,x\n"}))
+
+
+def test_prose_in_a_folder_is_no_silent_clip(write):
+    with pytest.raises(sam.InputError, match=r"README\.md, line 1"):
+        events(write({"a.csv": "0,1,x\n", "README.md": "These are our labels\n"}))
+
+
+def test_scaper(write):
+    content = jams(observation(0, 10, "park", "background"), observation(0.1, 0.2, "dog"))
+    folder = write({"a.jams": content, "b.jams": content, "b.txt": "5\t6\tcat\n", "c.jams": jams()})
+    assert events(folder) == [("a", 0.1, 0.3, "dog"), ("b", 5, 6, "cat"), ("c",)]
+
+
+def test_audacity(write):
+    folder = write({"a.txt": "0.5\t1.5\tdog\n\\\t100.0\t900.0\n2.25\t2.25\tclick\n"})
+    assert events(folder / "a.txt") == [("a", 0.5, 1.5, "dog"), ("a", 2.25, 2.25, "click")]
+
+
+RAVEN = "Selection\tView\tChannel\tBegin Time (s)\tEnd Time (s)\tLow Freq (Hz)\t"
+
+
+def test_raven_views_are_one_event(write):
+    views = ["1\tWaveform 1", "1\tSpectrogram 1", "2\tWaveform 1"]
+    rows = "".join(f"{view}\t1\t1\t2\t0\towl\n" for view in views)
+    folder = write({"night.2.Table.1.selections.txt": f"{RAVEN}Bird\n{rows}"})
+    assert events(folder) == [("night.2", 1, 2, "owl")] * 2
+
+
+def test_raven_table_of_several_files(write):
+    rows = "1\tS\t1\t1\t2\t0\ta.wav\t1\towl\n2\tS\t1\t63.5\t65\t0\tb.wav\t3.5\towl\n"
+    content = f"{RAVEN}Begin File\tFile Offset (s)\tAnnotation\n{rows}"
+    folder = write({"t.txt": content, "u.txt": content.replace("File Offset (s)", "Delta (s)")})
+    assert events(folder / "t.txt") == [("a.wav", 1, 2, "owl"), ("b.wav", 3.5, 5, "owl")]
+    with pytest.raises(sam.InputError, match="no 'File Offset"):
+        events(folder / "u.txt")
+
+
+def test_audioset_strong_with_renamed_labels(write):
+    header = "segment_id\tstart_time_seconds\tend_time_seconds\tlabel\n"
+    folder = write(
+        {
+            "ref.tsv": header + "x_30000\t0\t1\t/m/01\nx_30000\t2\t3\t/m/02\n",
+            "names.tsv": "/m/01\tBurping, eructation\n/m/02\tBurping, eructation\n",
+        }
+    )
+    est = [("x_30000", 0, 3, "Burping, eructation")]
+    result = sam.evaluate(folder / "ref.tsv", est, map_labels=folder / "names.tsv")
+    assert result.by_class[["tp", "fp"]].to_dict("index") == {
+        "Burping, eructation": {"tp": 2, "fp": 1}
+    }
+
+
+def test_list_of_file_pairs(write, cli):
+    folder = write(
+        {
+            "ref/a.ann": "0\t2\tdog\n",
+            "out/1.txt": "audio/x.wav\t0\t1\tdog\n",
+            "ref/b.ann": "0\t1\tdog\n",
+            "out/2.txt": "",
+            "list.txt": "ref/a.ann\tout/1.txt\nref/b.ann\tout/2.txt\n",
+        }
+    )
+    micro = cli("--pairs", folder / "list.txt", "--format", "json").result["micro"]
+    assert (micro["tp"], micro["fp"], micro["fn"]) == (1, 0, 2)
+    assert sam.evaluate(*sam.read_pairs(folder / "list.txt")).micro["fn"] == 2
+
+
+RATED = "filename,onset,offset,label,confidence\na,0,1,x,0.9\na,1,2,x,0.5\na,2,3,y,0.2\n"
+
+
+def test_confidence_of_an_estimate_counts_only_with_a_threshold(write):
+    est, ref = write({"est.csv": RATED}) / "est.csv", [("a", 0, 2, "x"), ("a", 2, 3, "y")]
+    thresholds = [None, 0.5, 0.3, {"x": 0.6, "y": 0.1}]
+    assert [sam.evaluate(ref, est, threshold=t).micro["tp"] for t in thresholds] == [3, 1, 2, 2]
+
+
+def test_soft_labels_count_above_one_half(write):
+    result = sam.evaluate(write({"ref.csv": RATED}) / "ref.csv", [("a", 0, 3, "x")])
+    assert (result.micro["tp"], result.micro["fp"], result.micro["fn"]) == (1, 2, 0)
+    assert "1 of its 3 rows" in result.notices[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "count", "label"),
+    [
+        ("Recording_1_Segment_15.Table.1.selections.txt", 198, "BTNW"),
+        ("audacity_spinetail.txt", 18, "SP"),
+        ("birdnet.csv", 73, "Barred Owl"),
+        ("a001.ann", 40, "people walking"),
+        ("a001_system_output.ann", 41, "people walking"),
+        ("a001_system_output_prob.csv", 39, "people walking"),
+        ("dcase2017_task4_reference.csv", 688, "Train horn"),
+    ],
+)
+def test_real_samples_lose_no_row(shared, name, count, label):
+    frame = sam.read_events(shared / "formats" / name)
+    assert (len(frame), frame["event_label"][0]) == (count, label)
+
+
+SCORES = "onset\toffset\tdog\tStop\n0\t1\t0.9\t0.1\n1\t2\t0.2\t0.8\n"
+
+
+def test_score_tables_in_any_column_order(write):
+    other = ",Stop,offset,onset,dog\n0,0.8,1,0,0.1\n\n1,0.7,3,2,0.1\n"
+    found = sam.read_scores(write({"a.tsv": SCORES, "b.csv": other})).detections()
+    expected = [["a", 0, 1, "dog"], ["a", 1, 2, "Stop"], ["b", 0, 1, "Stop"], ["b", 2, 3, "Stop"]]
+    assert found.to_numpy().tolist() == expected
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (SCORES.replace("0.2", "nan"), r"b\.tsv, line 3: the score of class 'dog' in clip 'b'"),
+        (SCORES.replace("\t0.8", ""), r"b\.tsv, line 3: the score of class 'Stop'"),
+        (SCORES.replace("0.2", "high"), r"b\.tsv, line 3: 'high'"),
+        (SCORES.replace("1\t2\t", "0.5\t2\t"), r"Clip 'b'.* do not increase at frame 2"),
+        (SCORES.replace("dog", "cat"), "differ in the classes 'cat', 'dog'"),
+        ("0\t1\tdog\n", r"b\.tsv is not a table of scores"),
+    ],
+)
+def test_bad_score_tables(write, content, message):
+    with pytest.raises(sam.InputError, match=message):
+        sam.read_scores(write({"a.tsv": SCORES, "b.tsv": content}))

@@ -1,0 +1,62 @@
+"""The examples in the README and the manual run, and print what they show."""
+
+import contextlib
+import io
+import re
+import shlex
+import shutil
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"^```(\w+)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+
+
+def name_of(page):
+    return page.name
+
+
+def has_examples(page):
+    return page.name != "training.md" and re.search("```python|^score-sed ", page.read_text(), re.M)
+
+
+def run_shell(block, cli, monkeypatch):
+    """Only `cd` and `score-sed`: installing and testing have checks of their own."""
+    printed = ""
+    for line in block.replace("\\\n", " ").splitlines():
+        program, *arguments = shlex.split(line, comments=True) or [""]
+        if program == "cd":
+            monkeypatch.chdir(arguments[0])
+        elif program == "score-sed":
+            run = cli(*arguments)
+            assert run.status == 0, f"{line}\n{run.err}"
+            printed += run.out
+    return printed
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if has_examples(page)], ids=name_of)
+def test_examples(page, cli, tmp_path, monkeypatch):
+    """A `text` block that follows an example holds lines of its output."""
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    names, printed = {"__name__": "example"}, None
+    for language, block in BLOCK.findall(page.read_text()):
+        monkeypatch.chdir(tmp_path)
+        if language == "text" and printed:
+            shown = [line for line in block.splitlines() if line.strip() not in ("", "...")]
+            assert [line for line in shown if line not in printed.splitlines()] == [], printed
+        printed = None
+        if language == "sh":
+            printed = run_shell(block, cli, monkeypatch)
+        elif language == "python" and ("torch" not in block or find_spec("torch")):
+            with contextlib.redirect_stdout(io.StringIO()) as output:
+                exec(compile(block, page.name, "exec"), names)
+            printed = output.getvalue()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", BLOCK.sub("", page.read_text()))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
