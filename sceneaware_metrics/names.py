@@ -3,6 +3,7 @@
 import difflib
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from unicodedata import normalize
 
 import numpy as np
 
@@ -25,7 +26,7 @@ def is_audio(name: str) -> bool:
 
 
 def path_parts(name: str) -> tuple[str, ...]:
-    parts = without_audio_extension(name).replace("\\", "/").split("/")
+    parts = normalize("NFC", without_audio_extension(name)).replace("\\", "/").split("/")
     return tuple(part for part in parts if part not in ("", "."))
 
 
@@ -63,7 +64,8 @@ def match_clips(names: Sequence[str], known: Sequence[str], source: str, target:
 
 
 def folded(name: str) -> str:
-    return name.replace("_", " ").strip().casefold()
+    """Without what the eye cannot tell apart either: kinds of space, and composed accents."""
+    return " ".join(normalize("NFKC", name).replace("_", " ").casefold().split())
 
 
 class Vocabulary:
@@ -91,6 +93,11 @@ class Vocabulary:
     def closest(self, name: str) -> str | None:
         close = difflib.get_close_matches(folded(name), self._spellings, n=1)
         return self._spellings[close[0]][0] if close else None
+
+    def hint(self, name: str) -> str:
+        """A question to append to a notice, if the name looks like a slip."""
+        close = self.closest(name)
+        return f" Is {quoted(name)} meant to be {quoted(close)}?" if close else ""
 
     def suggestion(self, name: str) -> str:
         if close := self.closest(name):

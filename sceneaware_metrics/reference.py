@@ -112,7 +112,7 @@ class Scope:
             if lacking := [label for label, name in found.items() if name is None]:
                 self._notices.append(
                     f"The incidence lacks the reference's {listed(lacking)}, so each false "
-                    "positive of these classes is severe."
+                    f"positive of these classes is severe.{vocabulary.hint(lacking[0])}"
                 )
             if merged := [label for label, name in found.items() if label != name in found]:
                 self._notices.append(

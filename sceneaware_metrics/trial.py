@@ -144,8 +144,7 @@ def _match_labels(
     if unknown:
         _judge_unknown(scope.vocabulary, unknown, labels, scope.incidence and not chosen)
         fate = "left out" if chosen else "false positives"
-        close = scope.vocabulary.closest(unknown[0])
-        hint = f" Is {quoted(unknown[0])} meant to be {quoted(close)}?" if close else ""
+        hint = scope.vocabulary.hint(unknown[0])
         notices.append(
             f"The reference has no {listed(unknown)}; those detections are {fate}.{hint}"
         )

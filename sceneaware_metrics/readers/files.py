@@ -11,7 +11,7 @@ from ..names import is_audio, path_parts
 from ..progress import tracked
 from .annotations import Annotations, Reading, annotations_of
 from .jams import jams_table
-from .layouts import TIMES, event_table
+from .layouts import TIMES, check_silent_clips, event_table
 from .sheet import Sheet
 from .text import FilePath, is_json, read_text
 
@@ -60,6 +60,7 @@ def read_file(
         table = event_table(Sheet(path, TIMES, text), notices)
     own_name = clip or clip_name(Path(path).name)
     found = annotations_of(table, reading, own_name)
+    check_silent_clips(found)
     if not found.clips and clip:
         return replace(found, clips=[clip], lone=True)
     return replace(found, notices=notices + found.notices) if notices else found

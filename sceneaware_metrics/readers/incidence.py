@@ -7,13 +7,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..errors import InputError, listed, quoted
-from .headers import role_of
+from ..names import is_audio
+from .headers import is_index, role_of
 from .layouts import TIMES
-from .sheet import Sheet, is_number
+from .sheet import Sheet, has_times, is_number
 from .table import Table
 from .text import FilePath, check_version, is_json, parse_json, read_text
 
 FORMAT_VERSION = 1
+_ROW_ROLES = ("scene_label", "event_label")
 
 
 class Stored(NamedTuple):
@@ -46,7 +48,9 @@ def locate(name: FilePath) -> FilePath:
 def read_stored(path: FilePath) -> Stored | str:
     """The incidence in a file, or the file's text if it holds annotations."""
     text, name = read_text(path), Path(path).stem
-    if not is_json(text):
+    if not text.strip():
+        raise InputError(f"{path} is empty. Derive it again with `score-sed incidence`.")
+    if not is_json(text) and Path(path).suffix != ".json":
         return _of_matrix(Sheet(path, TIMES, text), name) or text
     content = parse_json(text, path)
     if "annotations" in content:
@@ -65,21 +69,29 @@ def _of_matrix(sheet: Sheet, name: str) -> Stored | None:
     head, first = next(rows, None), next(rows, None)
     if sheet.header or head is None or first is None:
         return None
-    header = head.cells(sheet.separator)
-    labelled = role_of(header[0]) in ("scene_label", "event_label") or not header[0]
-    marks = [cell for cell in first.cells(sheet.separator)[1:] if cell]
-    if not labelled and (any(map(is_number, header)) or not all(map(is_number, marks))):
+    header, cells = head.cells(sheet.separator), first.cells(sheet.separator)
+    labelled = role_of(header[0]) in _ROW_ROLES or not header[0]
+    if not labelled and (any(map(is_number, header)) or not has_times(cells)):
+        return None
+    if "filename" in map(role_of, header) or is_audio(cells[0]):
         return None
     sheet.start = head.end
-    return matrix_of(sheet.table(header, range(1, len(header))), name)
+    return matrix_of(sheet.table(header), name)
 
 
 def matrix_of(table: Table, name: str) -> Stored:
-    """Rows are scenes, unless the first column is headed as the classes."""
-    rows, columns = table.texts(0), table.header[1:]
-    if not columns or "" in columns:
-        raise InputError(f"{table.source}: each column after the first needs a class as its name.")
-    cells = np.column_stack([table.numbers(index + 1) for index in range(len(columns))])
+    """Rows are scenes, unless the column with their names is headed as the classes."""
+    names = table.roles.index("scene_label") if "scene_label" in table.roles else 0
+    rows = table.texts(names)
+    marked = [
+        index
+        for index, label in enumerate(table.header)
+        if index != names and not is_index(label) and not _is_remark(table.names(index).names)
+    ]
+    if not marked:
+        raise InputError(f"{table.source} needs a column of 0 and 1 for each class.")
+    columns = [table.header[index] for index in marked]
+    cells = np.column_stack([table.numbers(index) for index in marked])
     named = np.array([bool(row) for row in rows], bool)
     table.origin.refuse(~named & ~np.isnan(cells).all(1), "the scene's name is missing. Add it.")
     table.origin.refuse(
@@ -87,7 +99,7 @@ def matrix_of(table: Table, name: str) -> Stored:
         "every cell must be 1 (the class occurs in the scene) or 0 (it does not).",
     )
     rows, cells = list(filter(None, rows)), cells[named]
-    if role_of(table.header[0]) == "event_label":
+    if table.roles[names] == "event_label":
         rows, columns, cells = columns, rows, cells.T
     if len(set(rows)) < len(rows):
         raise InputError(f"{table.source} lists a scene twice. Give each scene once.")
@@ -96,3 +108,11 @@ def matrix_of(table: Table, name: str) -> Stored:
         for scene, row in zip(rows, cells, strict=True)
     }
     return Stored(scenes, name, "a table of scenes by classes", columns)
+
+
+def _is_remark(cells: list[str]) -> bool:
+    return bool(cells) and not any(map(_is_mark, cells))
+
+
+def _is_mark(cell: str) -> bool:
+    return len(cell) == 1 or is_number(cell) or cell.lower() in ("true", "false", "yes", "no")

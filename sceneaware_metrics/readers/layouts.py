@@ -2,8 +2,11 @@
 
 import re
 
+import numpy as np
+
 from ..errors import InputError, listed, quoted
 from ..names import is_audio
+from .annotations import Annotations
 from .headers import role_of
 from .sheet import Sheet, has_times, is_number
 from .table import Table
@@ -33,17 +36,16 @@ def event_table(sheet: Sheet, notices: list[str]) -> Table:
         sheet.text = _AUDACITY_FREQUENCIES.sub("", sheet.text)
     _pass_title(sheet, header, notices)
     more = len(header) == 5 and (sheet.separator != "," or len(sheet.first_row) > 5)
-    table = sheet.table(header, [header.index(role) for role in TIMES], more)
-    if len(header) > 3:
-        _check_lone_cells(sheet, table)
-    return table
+    return sheet.table(header, [header.index(role) for role in TIMES], more)
 
 
 def _could_be_clip(name: str, example: str) -> bool:
     """Whether a lone cell names a silent clip, in a table whose events name clips like this."""
-    if _SPACED_TIMES.search(name) and not is_audio(name):
-        return False
-    return is_audio(name) or not (is_audio(example) or (" " in name and " " not in example))
+    if is_audio(name):
+        return True
+    if " " in example:
+        return not (is_audio(example) or _SPACED_TIMES.search(name))
+    return not is_audio(example) and re.search(r"[\s,;|`]", name) is None
 
 
 def _check_layout(sheet: Sheet, header: list[str]) -> None:
@@ -94,16 +96,16 @@ def _pass_title(sheet: Sheet, header: list[str], notices: list[str]) -> None:
         sheet.start = line.end
 
 
-def _check_lone_cells(sheet: Sheet, table: Table) -> None:
-    files = table.names(0)
-    for code, name in enumerate(files.names):
-        if not _could_be_clip(name, sheet.first_row[0]):
-            unlabelled = table.names(len(table.header) - 1).codes < 0
-            table.origin.refuse(
-                (files.codes == code) & unlabelled,
-                f"{quoted(name)} is neither an event nor named like the other clips. Separate its "
-                "cells like those of the other rows, or remove it.",
-            )
+def check_silent_clips(found: Annotations) -> None:
+    """A footer, or a row with other separators, must not pass for a clip without events."""
+    if len(found.events):
+        example = found.clips[found.events.clip[0]]
+        for clip in (np.bincount(found.events.clip, minlength=len(found.clips)) == 0).nonzero()[0]:
+            if not _could_be_clip(name := found.clips[clip], example):
+                raise InputError(
+                    f"{found.where(name)}: {quoted(name)} is neither an event nor named like the "
+                    "other clips. Separate its cells like those of the other rows, or remove it."
+                )
 
 
 def _file_names(sheet: Sheet) -> Table:

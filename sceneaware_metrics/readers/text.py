@@ -65,7 +65,7 @@ def parse_json(text: str, source: object) -> dict[str, Any]:
 
 def check_version(content: dict[str, Any], newest: int, source: object) -> None:
     version = content.get("format_version", newest)
-    if version not in range(1, newest + 1):
+    if str(version) not in map(str, range(1, newest + 1)):
         raise InputError(
             f"{source} has format_version {quoted(version)}, and this release reads up to "
             f"{newest}. Upgrade sceneaware-metrics."

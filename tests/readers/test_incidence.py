@@ -14,6 +14,7 @@ SMALL = sam.Incidence({"home": ["dishes"], "office": ["fan", "dishes"]})
         '{"home": ["dishes"], "office": ["dishes", "fan"]}}',
         "scene,dishes,fan\nhome,1,0\noffice,1,1\n",
         "Which class is where\n\n;fan;dishes\noffice;1;1\n\nhome;0;1\n",
+        ",fan,dishes,Scene,Remarks\n0,0,1,home,checked\n1,1,1,office,\n",
         "class\thome\toffice\ndishes\t1\t1\nfan\t0\t1\n",
         "a.wav,home,0,1,dishes\nb.wav,office,0,1,fan\nb.wav,office,1,1,dishes\n",
     ],
@@ -31,6 +32,8 @@ def test_each_stored_form(write, content):
         ('{"scenes": {"a": ["x"],}}', "line 1"),
         ('{"home": ["dishes"]}', "no incidence"),
         ("scene,dishes,fan\nhome,1,0\noffice,2,1\n", "line 3: every cell must be 1"),
+        ("scene,dishes,fan\nhome,1,yes\noffice,0,no\n", "line 2: 'yes'"),
+        ("", "is empty"),
         ("a.wav,0,1,dishes\n", "no scenes"),
     ],
 )

@@ -39,6 +39,10 @@ def test_clips_that_do_not_match(ref, est, message):
         counts(one_event(*ref), one_event(*est))
 
 
+def test_a_mac_decomposes_the_accents_of_file_names():
+    assert counts(one_event("caf\xe9.wav"), one_event("cafe\u0301")) == (1, 0, 0)
+
+
 def test_unknown_clips_are_left_out_or_silent():
     ref, est = one_event("a"), one_event("a", "b") + one_event("c", label="y")
     assert counts(ref, est, unknown_clips="ignore") == (1, 0, 0)
@@ -71,7 +75,7 @@ def test_a_lone_table_pairs_with_the_only_clip():
 
 def test_labels_and_scenes_match_in_any_case():
     ref = [("a", "Home", 0, 1, "People_talking")]
-    result = sam.evaluate(ref, one_event("a", label=" PEOPLE talking "), HOME)
+    result = sam.evaluate(ref, one_event("a", label=" PEOPLE\xa0talking "), HOME)
     assert result.by_scene_class["tp"].to_dict() == {("home", "people talking"): 1}
 
 

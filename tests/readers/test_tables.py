@@ -123,6 +123,7 @@ REFUSED = {
         "line 2: .* neither an event",
     ),
     "first row with spaces": (BARE.replace("a.wav,0.5,1.25,", "a.wav 0.5 1.25 "), "line 1"),
+    "footer": (CLEAN + "Exported by Anna\n", "line 5: .* neither an event"),
     "unknown header": ("Datei,Von,Bis,Klasse\n" + BARE, "line 1: the header .* no onset"),
     "milliseconds": ("file,start (ms),end (ms),label\n" + BARE, "line 1: the header .* no onset"),
     "weak labels": ("filename\tevent_labels\na.wav\tdog\n", "no onset and no offset"),
