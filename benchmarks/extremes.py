@@ -1,0 +1,62 @@
+"""Inputs at and past the limits, each as a whole command under a cap on memory and time."""
+
+import gzip
+import json
+import sys
+
+import numpy as np
+import pandas as pd
+
+from .inputs import many_events
+from .measuring import SCORE_SED, alone, watched
+
+WEEK = 7 * 24 * 3600
+WEEK_OF_SCORES = f"""
+import numpy as np, sceneaware_metrics as sam
+values = np.random.default_rng(0).random((1, {WEEK} * 100, 1), np.float32)
+values[0, ::200] += 1
+ref = [("0", second, second + 0.01, "0") for second in range(0, {WEEK}, 2)]
+result = sam.evaluate(ref, sam.Scores(values, hop=0.01), criterion=sam.Segment(0.01), threshold=1)
+assert result.micro["tp"] == {WEEK} // 2 and result.micro["fp"] == 0
+"""
+
+
+def rows(folder):
+    def command(ref, est, *options):
+        for name, table in (("ref.csv", ref), ("est.csv", est)):
+            table.to_csv(folder / name, index=False)
+        return [*SCORE_SED, "--ref", folder / "ref.csv", "--est", folder / "est.csv", *options]
+
+    def scored(*arguments):
+        seconds, memory, out, _ = watched(command(*arguments, "--format", "json"))
+        return seconds, memory, json.loads(out)["results"][0]["micro"]
+
+    early = many_events(300_000, 100_000, 5000)[:2]
+    late = [
+        side.assign(onset=side["onset"] + 1e8 - 10, offset=side["offset"] + 1e8 - 10)
+        for side in early
+    ]
+    for name in ("segment", "event", "intersection"):
+        *cost, micro = scored(*late, "--criterion", name)
+        assert micro == scored(*early, "--criterion", name)[2]
+        yield alone(f"Times near 10^8 s, 100,000 clips, 5,000 classes, {name}", *cost, "right")
+
+    onset = np.arange(0, WEEK, 2)
+    week = pd.DataFrame({"onset": onset, "offset": onset + 1, "label": "a"})
+    *cost, micro = scored(week, week.assign(offset=onset + 0.75), "--segment-length", "0.01")
+    assert (micro["tp"], micro["fn"]) == (75 * len(onset), 25 * len(onset))
+    yield alone("A week of events at 10 ms", *cost, "right")
+    cost = watched([sys.executable, "-c", WEEK_OF_SCORES])[:2]
+    yield alone("A week of frame scores at 10 ms, one class", *cost, "right")
+
+    pile = pd.DataFrame({"onset": [1] * 50_000, "offset": 2, "label": "a"})
+    for name in ("segment", "intersection"):
+        *cost, micro = scored(pile, pile, "--criterion", name)
+        assert (micro["tp"], micro["f_score"]) == (1, 1)
+        yield alone(f"50,000 identical events, {name}", *cost, "right")
+    cost = watched(command(pile, pile, "--criterion", "event"), status=1)[:2]
+    yield alone("50,000 identical events, event", *cost, "refused")
+
+    (folder / "bomb.gz").write_bytes(gzip.compress(b"a.wav,0,1,dog\n" * 5_000_000) * 64)
+    cost = watched([*SCORE_SED, "--ref", folder / "bomb.gz", "--est", folder / "est.csv"], 1)[:2]
+    yield alone("A .gz that unpacks to 4 GiB", *cost, "refused")
