@@ -1,0 +1,1 @@
+"""The papers' systems: audio in, predictions out. Needs the `train` extra."""

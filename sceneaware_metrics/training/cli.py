@@ -1,0 +1,188 @@
+"""The `train-sed` command."""
+
+import math
+import sys
+from collections.abc import Callable, Mapping
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import click
+from rich.filesize import decimal
+
+from sceneaware_metrics import InputError, SettingError
+from sceneaware_metrics.cli.progress import progress_bars
+from sceneaware_metrics.cli.running import say
+from sceneaware_metrics.output.markup import plain
+from sceneaware_metrics.progress import tracked
+from sceneaware_metrics.training import audio, experiment, prediction, summary, tables, tut
+from sceneaware_metrics.training.corpus import Split, load_corpus
+from sceneaware_metrics.training.features import load_recordings
+from sceneaware_metrics.training.methods import METHODS, Method, choose_methods
+from sceneaware_metrics.training.model import Model, best_device
+from sceneaware_metrics.training.results import score_runs
+from sceneaware_metrics.training.settings import Recipe
+from sceneaware_metrics.training.synthesis import synthesise
+
+
+class _FiniteRange(click.FloatRange):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        number = super().convert(value, param, ctx)
+        return number if math.isfinite(number) else self.fail(f"{value} is not finite.", param, ctx)
+
+
+_EXISTING = click.Path(exists=True, path_type=Path)
+_EXISTING_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+_FOLDER = click.Path(file_okay=False, path_type=Path)
+_COUNT = click.IntRange(min=1)
+_POSITIVE = _FiniteRange(min=0, min_open=True)
+_EXPONENT = _FiniteRange(min=0)
+_PROBABILITY = _FiniteRange(0, 1)
+_NO_EVENTS = "--threshold would have no effect: cnn detects no events."
+
+
+def _option(name: str, kind: Any, help: str, **more: Any) -> Callable[[Any], Any]:
+    return click.option(*name.split(), type=kind, help=help, show_default=True, **more)
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+def main() -> None:
+    """Train and score the scene and event models of Nada et al. and Tonami et al."""
+    click.get_current_context().with_resource(progress_bars())
+
+
+@main.command()
+@_option("--train", _EXISTING, "Training annotations: a table or a folder.", required=True)
+@_option("--eval held_out", _EXISTING, "Annotations of the clips to score.", required=True)
+@_option("--audio-root", _EXISTING_FOLDER, "Where file names start, if not beside the annotations.")
+@_option("--scene-pattern", click.STRING, "A regex whose one group is the scene in a file name.")
+@_option("--out", _FOLDER, "The experiment's folder.", required=True)
+@_option("--cache", _FOLDER, "Where features are kept, if not in OUT/features.")
+@_option("--method names", click.Choice(list(METHODS)), "Repeatable; all if absent.", multiple=True)
+@_option("--seeds", _COUNT, "Runs of each method, with seeds from 0.", default=1)
+@_option("--epochs", _COUNT, "Passes over the training split.", default=Recipe.epochs)
+@_option("--channels", _COUNT, "Width of the shared blocks.", default=Recipe.channels)
+@_option("--batch-size", _COUNT, "10 s chunks in a step.", default=Recipe.batch_size)
+@_option("--learning-rate", _POSITIVE, "Of RAdam.", default=Recipe.learning_rate)
+@_option("--threshold", _PROBABILITY, f"Of detections.  [default: {Recipe.threshold}]")
+@_option("--scene-weight --beta", _POSITIVE, "mtl, mtl-mfl*: lambda 1, or Tonami's beta.")
+@_option("--event-weight", _POSITIVE, "mtl, mtl-mfl*: lambda 2.")
+@_option("--eta", _EXPONENT, "mtl-mfl*: focusing exponent of scenes.")
+@_option("--gamma", _EXPONENT, "mtl-mfl*: focusing exponent of active frames.")
+@_option("--zeta", _EXPONENT, "mtl-mfl*: focusing exponent of inactive frames.")
+@_option("--temperature", _POSITIVE, "mtl-dwa: T.")
+def run(
+    train: Path,
+    held_out: Path,
+    audio_root: Path | None,
+    scene_pattern: str | None,
+    out: Path,
+    cache: Path | None,
+    names: tuple[str, ...],
+    seeds: int,
+    **options: Any,
+) -> None:
+    """Train methods x seeds and print their scores.
+
+    Repeat the command to resume it, or to add methods or seeds.
+    """
+    given = {name: value for name, value in options.items() if value is not None}
+    if "threshold" in given and set(names) == {"cnn"}:
+        raise SettingError(_NO_EVENTS)
+    recipe = Recipe(**{f.name: given.pop(f.name) for f in fields(Recipe) if f.name in given})
+    methods = choose_methods(names or METHODS, given)
+    training, evaluation = (
+        Split.read(each, audio_root, scene_pattern) for each in (train, held_out)
+    )
+    _conduct(training, evaluation, methods, seeds, recipe, out, cache)
+
+
+@main.command()
+@_option("--out", _FOLDER, "Where the data and the runs go.", default="train-sed-demo")
+def demo(out: Path) -> None:
+    """Synthesise a tiny data set, train two small models on it and score them."""
+    summary.check_room(out)
+    splits = []
+    for seed, (name, clips_per_scene) in enumerate([("development", 16), ("evaluation", 6)]):
+        table = out / "synthetic-data" / f"{name}.tsv"
+        synthesise(table, clips_per_scene, seed)
+        splits.append(Split.read(table, audio_root=None, scene_pattern=None))
+    recipe = Recipe(channels=16, epochs=15, batch_size=4, learning_rate=0.01)
+    _conduct(splits[0], splits[1], choose_methods(["crnn", "mtl-mfl1"], {}), 1, recipe, out, None)
+
+
+@main.command()
+@click.argument("checkpoint", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("sources", metavar="AUDIO...", type=_EXISTING, nargs=-1, required=True)
+@_option("--out", _FOLDER, "A folder without predictions.", required=True)
+@_option("--threshold", _PROBABILITY, "Of detections, if not the checkpoint's.")
+def predict(
+    checkpoint: Path, sources: tuple[Path, ...], out: Path, threshold: float | None
+) -> None:
+    """Apply a run's checkpoint.pt to audio files, or to folders of them."""
+    model = Model.load(checkpoint)
+    recipe = model.settings.recipe
+    if threshold is not None and not model.settings.classes:
+        raise SettingError(_NO_EVENTS)
+    for name in (prediction.EVENTS_FILE, prediction.SCENES_FILE, prediction.SCORES_FOLDER):
+        if (out / name).exists():
+            raise InputError(f"{out / name} exists. Delete it, or choose another --out.")
+    if len(model.history) < recipe.epochs:
+        say("Notice", f"{checkpoint} has had {len(model.history)} of {recipe.epochs} epochs.")
+    paths = audio.gather(sources)
+    prediction.score_files(paths)
+    recordings = load_recordings(paths, model.settings.data.sample_rate)
+    chosen = recipe.threshold if threshold is None else threshold
+    prediction.write_predictions(model, recordings, chosen, out)
+    _tell(f"Predictions for {len(recordings)} file(s) are in {out}.")
+
+
+@main.command("fetch-tut")
+@click.argument("folder", type=_FOLDER)
+@click.option("--yes", is_flag=True, help="Accept the size and the licence without a question.")
+def fetch_tut(folder: Path, yes: bool) -> None:
+    """Download the papers' TUT recordings and annotations into FOLDER."""
+    downloads = tut.catalogue()
+    if missing := tut.to_download(downloads, folder):
+        size = decimal(sum(download.size for download in missing))
+        _tell(f"{len(missing)} file(s) to download: {size}, and more than that again unpacked.")
+        _tell(tut.TERMS)
+        if not yes:
+            click.confirm("Download?", abort=True, err=True)
+    tut.fetch(downloads, folder)
+    _tell(
+        f"The data is in {folder}. The .zip files in {folder / tut.ARCHIVES_FOLDER} may be deleted."
+    )
+
+
+def _conduct(
+    training: Split,
+    evaluation: Split,
+    methods: Mapping[str, Method],
+    seeds: int,
+    recipe: Recipe,
+    out: Path,
+    cache: Path | None,
+) -> None:
+    summary.check_room(out)
+    with experiment.exclusive(out):
+        corpus = load_corpus(training, evaluation, methods, cache or out / "features")
+        for notice in corpus.notices:
+            say("Notice", notice)
+        runs = experiment.plan(out, corpus, recipe, methods, seeds)
+        left = [each for each in runs if not each.finished]
+        _tell(f"{len(left)} of {len(runs)} run(s) to train, on {best_device()}.")
+        for each in tracked(left, "Runs"):
+            each.complete(corpus)
+            _tell(f"Finished {each.folder}.")
+        results = score_runs(out, corpus)
+        summary.write_summary(out, results, corpus.incidence)
+    for notice in results.notices:
+        say("Notice", notice)
+    click.echo(tables.as_markdown(tables.overview(results)))
+    _tell(f"All tables and plots: {out / summary.SUMMARY_FILE}")
+
+
+def _tell(message: str) -> None:
+    # Progress bars replace sys.stderr, to keep such lines above them.
+    click.echo(plain(message), file=sys.stderr)

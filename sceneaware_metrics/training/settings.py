@@ -1,0 +1,70 @@
+"""Everything that decides a run's result."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from sceneaware_metrics.training.methods import Method
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The choices that all runs of an experiment share. The defaults are the papers' authors'."""
+
+    channels: int = 128
+    epochs: int = 300
+    batch_size: int = 64
+    learning_rate: float = 2e-4
+    threshold: float = 0.5
+
+
+@dataclass(frozen=True)
+class DataSummary:
+    """What a run keeps of its data."""
+
+    sample_rate: int
+    scenes: list[str]
+    classes: list[str]
+    training_digest: str
+    evaluation_digest: str
+
+
+@dataclass(frozen=True)
+class Settings:
+    method: Method
+    seed: int
+    recipe: Recipe
+    data: DataSummary
+
+    @property
+    def scenes(self) -> list[str]:
+        """The outputs of the scene head; none if the method has no such head."""
+        return self.data.scenes if self.method.scene_weight else []
+
+    @property
+    def classes(self) -> list[str]:
+        """The outputs of the event head; none if the method has no such head."""
+        return self.data.classes if self.method.event_weight else []
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"format_version": FORMAT_VERSION, **asdict(self)}
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> "Settings":
+        """Raises ValueError, KeyError or TypeError for anything but what `to_dict` gives."""
+        if stored["format_version"] != FORMAT_VERSION:
+            raise ValueError(f"format version {stored['format_version']} is unknown")
+        return cls(
+            Method(**stored["method"]),
+            stored["seed"],
+            Recipe(**stored["recipe"]),
+            DataSummary(**stored["data"]),
+        )
+
+
+def differences(
+    old: Method | Recipe | DataSummary, new: Method | Recipe | DataSummary
+) -> list[str]:
+    before, now = asdict(old), asdict(new)
+    return [f"{key} was {before[key]}, is {now[key]}" for key in now if before[key] != now[key]]

@@ -1,0 +1,47 @@
+"""Writing an experiment's summary: one Markdown page, its plots and the incidence it used."""
+
+from pathlib import Path
+
+from sceneaware_metrics import Incidence, InputError
+from sceneaware_metrics.atomic import write_text, written_whole
+from sceneaware_metrics.training import plots, tables
+from sceneaware_metrics.training.experiment import started_runs
+from sceneaware_metrics.training.results import Results
+
+SUMMARY_FILE = "summary.md"
+_INCIDENCE_FILE = "incidence.json"
+_RECALL_FILE = "scene-recall.png"
+_WEIGHTS_FILE = "loss-weights.png"
+
+
+def check_room(out: Path) -> None:
+    """A summary replaces an earlier one, but not files of the same names from elsewhere."""
+    for name in (SUMMARY_FILE, _INCIDENCE_FILE, _RECALL_FILE, _WEIGHTS_FILE):
+        if (out / name).exists() and not started_runs(out):
+            raise InputError(f"{out / name} would be replaced. Move it, or choose another --out.")
+
+
+def write_summary(out: Path, results: Results, incidence: Incidence | None) -> None:
+    recipe = next(iter(results.runs.values()))[0].settings.recipe
+    page = [
+        "# Results",
+        f"{recipe.channels} channels, {recipe.epochs} epochs, batches of {recipe.batch_size}, "
+        f"learning rate {recipe.learning_rate:g}, threshold {recipe.threshold:g}. Scores are in "
+        "percent, events in 20 ms segments, and the incidence is the training split's.",
+    ]
+    for title, caption, table in tables.sections(results):
+        page += [f"## {title}", caption, tables.as_markdown(table)]
+
+    figures = []
+    if results.scenes:
+        figures.append(("Recall of each scene", _RECALL_FILE, plots.scene_recall(results.scenes)))
+    if results.histories:
+        figures.append(("Loss weights", _WEIGHTS_FILE, plots.loss_weights(results.histories)))
+    for title, name, figure in figures:
+        with written_whole(out / name) as temporary:
+            figure.savefig(temporary, format="png")
+        page += [f"## {title}", f"![{title}]({name})"]
+
+    if incidence:
+        incidence.save(out / _INCIDENCE_FILE)
+    write_text(out / SUMMARY_FILE, "\n\n".join(page) + "\n")

@@ -1,0 +1,326 @@
+"""`train-sed run`, `predict` and `demo`, from audio files to the summary."""
+
+import json
+import re
+import shutil
+
+import pytest
+
+pytest.importorskip("torch", reason="needs the train extra")
+pytest.importorskip("librosa", reason="needs the train extra")
+
+import numpy as np
+import pandas as pd
+import soundfile
+import torch
+from click.testing import CliRunner
+
+import sceneaware_metrics as sam
+from sceneaware_metrics.training import experiment
+from sceneaware_metrics.training.cli import main
+from sceneaware_metrics.training.corpus import Split, load_corpus
+from sceneaware_metrics.training.methods import METHODS
+from sceneaware_metrics.training.model import Model
+from sceneaware_metrics.training.prediction import predict, score_files
+
+HEADER = "filename\tscene_label\tonset\toffset\tevent_label\n"
+TRAINING = HEADER + (
+    "a/home_1.wav\thome\t0.1\t0.3\tNA\n"
+    "a/home_1.wav\thome\t9.99\t10.5\t$x^$ | y\n"
+    "a/home_2.wav\thome\t\t\t\n"
+    "a/park_1.wav\tpark\t0.5\t1.5\tNA\n"
+)
+EVALUATION = HEADER + (
+    "b/home_1.wav\thome\t1\t11\t$x^$ | y\nb/park_1.wav\tpark\t0\t1\tNA\nb/park_2.wav\tpark\t\t\t\n"
+)
+SECONDS = {
+    "a/home_1.wav": 11,
+    "a/home_2.wav": 1,
+    "a/park_1.wav": 2,
+    "b/home_1.wav": 12.345,
+    "b/park_1.wav": 2,
+    "b/park_2.wav": 0.5,
+}
+
+
+@pytest.fixture(scope="module", autouse=True)
+def on_one_cpu_thread():
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("sceneaware_metrics.training.model.best_device", lambda: "cpu")
+        yield
+    torch.set_num_threads(threads)
+
+
+def write_data(root):
+    random = np.random.default_rng(0)
+    for clip, seconds in SECONDS.items():
+        (root / clip).parent.mkdir(parents=True, exist_ok=True)
+        soundfile.write(root / clip, random.normal(0, 0.1, round(seconds * 8000)), 8000)
+    (root / "train.tsv").write_text(TRAINING)
+    (root / "eval.tsv").write_text(EVALUATION)
+    return root
+
+
+@pytest.fixture
+def data(tmp_path):
+    return write_data(tmp_path)
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    """The data, with all methods and two seeds in `out`. Tests must not change it."""
+    root = write_data(tmp_path_factory.mktemp("finished"))
+    assert run(root, "--seeds", 2).exit_code == 0
+    return root
+
+
+def train_sed(*arguments):
+    return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+
+
+def run(root, *options):
+    splits = ["--train", root / "train.tsv", "--eval", root / "eval.tsv", "--out", root / "out"]
+    return train_sed("run", *splits, "--channels", 2, "--epochs", 4, "--batch-size", 3, *options)
+
+
+def contents(folder, pattern="*"):
+    files = (path for path in folder.rglob(pattern) if path.is_file())
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
+
+
+def score(root, estimate):
+    incidence = sam.Incidence.from_annotations(root / "train.tsv")
+    return sam.evaluate(
+        root / "eval.tsv", estimate, incidence=incidence, criterion=sam.Segment(0.02)
+    )
+
+
+def section(root, title):
+    page = (root / "out/summary.md").read_text(encoding="utf-8")
+    lines = page.split(f"## {title}\n")[1].split("\n## ")[0].splitlines()
+    return [[cell.strip() for cell in re.split(r"(?<!\\)\|", line)[1:-1]] for line in lines]
+
+
+def test_each_run_leaves_what_its_heads_give(finished):
+    always = {"settings.json", "checkpoint.pt", "history.tsv"}
+    events = {"predictions.tsv", *(f"scores/b/{n}.tsv" for n in ("home_1", "park_1", "park_2"))}
+    assert set(contents(finished / "out/cnn/seed1")) == {*always, "scenes.tsv"}
+    assert set(contents(finished / "out/crnn/seed1")) == always | events
+    assert set(contents(finished / "out/mtl/seed0")) == {*always, *events, "scenes.tsv"}
+    for plot in ("scene-recall.png", "loss-weights.png"):
+        assert (finished / "out" / plot).read_bytes().startswith(b"\x89PNG")
+    checkpoint = torch.load(finished / "out/mtl/seed0/checkpoint.pt", weights_only=True)
+    settings = json.loads((finished / "out/mtl/seed0/settings.json").read_text())
+    assert checkpoint["settings"] == settings
+    assert checkpoint["format_version"] == settings["format_version"] == 1
+
+
+def test_scores_end_with_the_audio_and_give_the_predictions(finished):
+    table = pd.read_csv(finished / "out/mtl/seed0/scores/b/home_1.tsv", sep="\t")
+    assert (len(table), table["offset"].iloc[-1]) == (618, 12.345)
+    detected = 0
+    for scores in finished.glob("out/*/*/scores"):
+        from_events = score(finished, scores.parent / "predictions.tsv").micro
+        from_scores = score(finished, sam.read_scores(scores)).micro
+        assert all(from_events[count] == from_scores[count] for count in ("tp", "fp", "fn"))
+        detected += from_events["tp"] + from_events["fp"]
+    assert detected > 0
+
+
+def test_summary_holds_the_cores_scores(finished):
+    seeds = [score(finished, finished / f"out/mtl/seed{k}/predictions.tsv") for k in (0, 1)]
+    hm = [100 * seed.micro["hm"] for seed in seeds]
+    (row,) = (row for row in section(finished, "Scenes and events") if row[:1] == ["mtl"])
+    assert row[-1] == f"{np.mean(hm):.2f} ± {np.std(hm, ddof=1):.2f}"
+
+    tp, fp, fn = (sum(seed.micro[count] for seed in seeds) for count in ("tp", "fp", "fn"))
+    together = section(finished, "F, IoU and HM of all seeds together")
+    assert ["mtl", f"{200 * tp / (2 * tp + fp + fn):.2f}"] in [row[:2] for row in together]
+
+    severe = sum(seed.micro["fp2"] for seed in seeds)
+    counts = [row for row in section(finished, "Counts in each scene") if row[1:2] == ["mtl"]]
+    assert severe > 0
+    assert re.findall(r"(\d+)†", str(counts)) == [f"{severe:.0f}"]
+
+
+def test_seeds_differ_and_an_interrupted_run_equals_an_unbroken_one(finished, data, monkeypatch):
+    epochs, train_epoch = [], experiment.train_epoch
+
+    def interrupted_once(model, examples):
+        epochs.append(len(model.history))
+        train_epoch(model, examples)
+        if epochs == [0, 1, 2, 3]:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(experiment, "train_epoch", interrupted_once)
+    assert run(data, "--method", "mtl-dwa").exit_code != 0
+    assert run(data, "--method", "mtl-dwa").exit_code == 0
+    assert epochs == [0, 1, 2, 3, 3]
+    resumed = contents(data / "out/mtl-dwa/seed0", "*.tsv")
+    assert resumed == contents(finished / "out/mtl-dwa/seed0", "*.tsv")
+    assert resumed != contents(finished / "out/mtl-dwa/seed1", "*.tsv")
+
+
+def test_adding_a_method_leaves_finished_runs_alone(data):
+    run(data, "--method", "crnn")
+    stamps = {path: path.stat().st_mtime_ns for path in (data / "out/crnn").rglob("*")}
+    run(data, "--method", "crnn")
+    result = run(data, "--method", "cnn")
+    assert stamps == {path: path.stat().st_mtime_ns for path in (data / "out/crnn").rglob("*")}
+    assert re.search(r"\| cnn .*\n\| crnn ", result.output)
+
+
+@pytest.mark.parametrize(
+    ("options", "change", "message"),
+    [
+        (["--epochs", 5], None, "epochs was 4, is 5"),
+        (["--beta", 1e-4], None, "scene_weight was 0.001, is 0.0001"),
+        ([], lambda d: (d / "train.tsv").write_text(TRAINING.replace("0.3", "0.4")), "training_"),
+        ([], lambda d: shutil.copy(d / "b/park_2.wav", d / "b/park_1.wav"), "evaluation_"),
+    ],
+)
+def test_other_settings_or_data_are_refused(finished, data, options, change, message):
+    before = contents(shutil.copytree(finished / "out/mtl", data / "out/mtl"))
+    if change:
+        change(data)
+    with pytest.raises(sam.SettingError, match=message):
+        run(data, *options)
+    assert contents(data / "out/mtl") == before
+
+
+@pytest.mark.parametrize("name", ["incidence.json", "mtl/seed0/predictions.tsv"])
+def test_files_from_elsewhere_are_not_replaced(data, name):
+    (data / "out" / name).parent.mkdir(parents=True)
+    (data / "out" / name).write_text("mine")
+    with pytest.raises(sam.InputError, match="choose another --out"):
+        run(data)
+    assert (data / "out" / name).read_text() == "mine"
+
+
+def test_a_folder_in_use_is_refused(data):
+    with experiment.exclusive(data / "out"), pytest.raises(sam.InputError, match="Another"):
+        run(data)
+
+
+def test_a_full_gpu_is_explained(data, monkeypatch):
+    def exhausted(*_):
+        raise torch.cuda.OutOfMemoryError
+
+    monkeypatch.setattr("sceneaware_metrics.training.fitting.train_step", exhausted)
+    with pytest.raises(sam.InputError, match="Lower --batch-size"):
+        run(data)
+
+
+def test_a_run_that_diverged_at_once_can_be_given_other_settings(data):
+    with pytest.raises(sam.InputError, match="Lower --learning-rate"):
+        run(data, "--method", "mtl", "--learning-rate", 1e30, "--batch-size", 1)
+    assert run(data, "--method", "mtl").exit_code == 0
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda d: (d / "b/park_2.wav").unlink(), "park_2.wav: no such file"),
+        (lambda d: (d / "b/park_2.wav").write_text("text"), "park_2.wav: .*not recogni"),
+        (lambda d: (d / "eval.tsv").write_text(EVALUATION.replace("\tpark", "\tpier")), "pier"),
+        (
+            lambda d: (d / "train.tsv").write_text(TRAINING.replace("\tpark", "\thome")),
+            "two scenes",
+        ),
+    ],
+)
+def test_bad_data_is_named_before_training(data, change, message):
+    change(data)
+    with pytest.raises(sam.InputError, match=message):
+        run(data)
+    assert not list(data.glob("out/*/seed0"))
+
+
+@pytest.mark.parametrize("option", [["--zeta", "nan"], ["--seeds", 0], ["--threshold", 2]])
+def test_values_out_of_range_are_usage_errors(data, option):
+    assert run(data, *option).exit_code == 2
+
+
+def test_only_crnn_trains_without_scenes(data):
+    for name in ("train.tsv", "eval.tsv"):
+        (data / name).write_text(
+            re.sub(r"\t(scene_label|home|park)", "", (data / name).read_text())
+        )
+    with pytest.raises(sam.InputError, match="needs every clip's scene"):
+        run(data, "--method", "mtl")
+    assert re.search(r"\| crnn .*\d +\| +- +\|\n", run(data, "--method", "crnn").output)
+
+
+def test_targets_and_notices(data):
+    (data / "eval.tsv").write_text(HEADER + "a/park_1.wav\tpark\t500\t1500\tNA\n")
+    splits = (Split.read(data / name, None, None) for name in ("train.tsv", "eval.tsv"))
+    corpus = load_corpus(*splits, METHODS, data / "cache")
+    long, silent, _ = corpus.examples.active
+    assert np.flatnonzero(long[:, 0]).tolist() == list(range(499, 525))
+    assert np.flatnonzero(long[:, 1]).tolist() == list(range(5, 15))
+    assert (silent.shape, silent.any(), corpus.examples.scenes) == ((50, 2), False, [0, 0, 1])
+    late, shared = corpus.notices
+    assert "begin after their audio ends" in late
+    assert "also trained on" in shared
+
+
+def test_a_jssed_folder_trains_as_it_is(data):
+    for clip in SECONDS:
+        (data / clip).with_suffix(".txt").write_text("0.1\t0.4\tbuspassby\n")
+        (data / clip).with_suffix(".jams").write_text("{}")
+    folders = ["--train", data / "a", "--eval", data / "b", "--scene-pattern", "([a-z]+)_"]
+    assert run(data, *folders, "--method", "mtl", "--beta", 1e-6).exit_code == 0
+    scenes = pd.read_csv(data / "out/mtl/seed0/scenes.tsv", sep="\t")
+    assert scenes["filename"].tolist() == ["home_1", "park_1", "park_2"]
+    assert set(scenes["scene_label"]) <= {"home", "park"}
+
+
+def test_predict_repeats_a_runs_scores_and_replaces_nothing(finished, tmp_path):
+    folder = finished / "out/mtl/seed0"
+    command = ["predict", folder / "checkpoint.pt", finished / "b", "--out", tmp_path]
+    assert train_sed(*command, "--threshold", 0).exit_code == 0
+    assert contents(tmp_path / "scores") == contents(folder / "scores/b")
+    events = pd.read_csv(tmp_path / "predictions.tsv", sep="\t")
+    assert events["offset"].tolist() == [12.345, 12.345, 2, 2, 0.5, 0.5]  # joined across chunks
+    with pytest.raises(sam.InputError, match="exists"):
+        train_sed(*command)
+
+
+def test_a_long_recording_is_its_chunks_in_order(finished):
+    model = Model.load(finished / "out/crnn/seed0/checkpoint.pt")
+    features = np.random.default_rng(0).normal(size=(4620, 64)).astype(np.float32)
+    pieces = [predict(model, features[first : first + 500]).scores for first in range(0, 4620, 500)]
+    np.testing.assert_allclose(predict(model, features).scores, np.concatenate(pieces), atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda path, real: path.write_bytes(real.read_bytes()[:5000]),
+        lambda path, real: path.write_text("text"),
+        lambda path, real: torch.save(torch.zeros(3), path),
+        lambda path, real: torch.save(torch.nn.ReLU(), path),
+        lambda path, real: torch.save(torch.load(real) | {"format_version": 2}, path),
+    ],
+)
+def test_other_files_are_not_taken_for_checkpoints(finished, tmp_path, write):
+    write(tmp_path / "x.pt", finished / "out/cnn/seed0/checkpoint.pt")
+    with pytest.raises(sam.InputError, match="is not a checkpoint"):
+        train_sed("predict", tmp_path / "x.pt", finished / "b", "--out", tmp_path)
+
+
+def test_score_files_stay_in_their_folder():
+    clips = ["/data/a.wav", "../b.flac", "C:\\c\\rec.1"]
+    assert score_files(clips) == ["data/a.tsv", "b.tsv", "c/rec.1.tsv"]
+    with pytest.raises(sam.InputError, match="would share"):
+        score_files(["a.wav", "a.flac"])
+
+
+def test_demo_learns(tmp_path):
+    assert train_sed("demo", "--out", tmp_path).exit_code == 0
+    for method in ("crnn", "mtl-mfl1"):
+        estimate = tmp_path / method / "seed0/predictions.tsv"
+        reference = tmp_path / "synthetic-data/evaluation.tsv"
+        assert sam.evaluate(reference, estimate, criterion=sam.Segment(0.02)).micro["f_score"] > 0.5

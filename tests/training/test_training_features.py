@@ -1,0 +1,114 @@
+"""From audio files to the network's inputs."""
+
+import os
+
+import pytest
+
+pytest.importorskip("torch", reason="needs the train extra")
+pytest.importorskip("librosa", reason="needs the train extra")
+
+import numpy as np
+import soundfile
+
+from sceneaware_metrics import InputError
+from sceneaware_metrics.training import audio, chunks, features
+
+
+def tones(rate, seconds=1.0):
+    time = np.arange(round(rate * seconds)) / rate
+    return (0.3 * np.sin(2 * np.pi * 440 * time) + 0.2 * np.sin(2 * np.pi * 2500 * time)).astype(
+        np.float32
+    )
+
+
+def load(path, cache=None, rate=16000):
+    return features.load_recordings({"clip": path}, rate, cache)[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "rate", "subtype", "gains"),
+    [
+        ("a.wav", 44100, "PCM_24", [1.5, 0.5]),
+        ("a.wav", 11025, "PCM_U8", [1]),
+        ("a.wav", 96000, "FLOAT", [1] * 6),
+        ("a.flac", 22050, "PCM_16", [0, 2]),
+    ],
+)
+def test_any_format_gives_the_same_features(tmp_path, name, rate, subtype, gains):
+    soundfile.write(tmp_path / name, np.outer(tones(rate), gains), rate, subtype)
+    found, expected = load(tmp_path / name).features, features.log_mel(tones(16000), 16000, 16000)
+    loud = expected > expected.max() - 3
+    assert found.shape == (50, 64)
+    np.testing.assert_allclose(found[loud], expected[loud], atol=0.05)
+
+
+@pytest.mark.parametrize("frame", [0, 7, 2999, 3000, 3049])
+def test_a_frame_is_centred_on_its_20_ms(frame):
+    samples = np.zeros(61 * 8000, np.float32)
+    samples[frame * 160 + 80] = 1
+    energy = np.exp(features.log_mel(samples, 8000, 8000)).sum(1)
+    assert len(energy) == 3050
+    assert energy[frame] > 0.999 * energy.sum()
+
+
+@pytest.mark.parametrize(("samples", "frames"), [(1, 1), (441, 1), (442, 2)])
+def test_the_last_frame_ends_with_the_audio(tmp_path, samples, frames):
+    soundfile.write(tmp_path / "a.wav", np.zeros(samples), 22050)
+    recording = load(tmp_path / "a.wav")
+    assert np.isfinite(recording.features).all()
+    assert recording.frame_edges.tolist() == [*[0, 0.02][:frames], samples / 22050]
+
+
+@pytest.mark.parametrize(
+    ("rates", "expected"),
+    [([44100, 8000, 44100], 44100), ([16000, 48000], 48000), ([11025], 11050), ([2000], 8000)],
+)
+def test_working_rate(rates, expected):
+    assert features.working_rate(rates) == expected
+
+
+def test_cache_is_used_but_never_stale_or_trusted_when_damaged(tmp_path, monkeypatch):
+    path, cache = tmp_path / "a.wav", tmp_path / "cache"
+    soundfile.write(path, tones(16000), 16000)
+    first, stamp = load(path, cache).features, path.stat().st_mtime_ns
+    (entry,) = cache.iterdir()
+    whole = entry.read_bytes()
+    for damaged in (b"", whole[:500], whole[:900] + bytes(8) + whole[908:]):
+        entry.write_bytes(damaged)
+        np.testing.assert_array_equal(load(path, cache).features, first)
+    assert not np.array_equal(load(path, cache, rate=8000).features, first)
+
+    with monkeypatch.context() as patch:
+        patch.delattr(features, "log_mel")
+        np.testing.assert_array_equal(load(path, cache).features, first)
+
+    soundfile.write(path, tones(16000) / 2, 16000)
+    os.utime(path, ns=(stamp, stamp))
+    assert load(path, cache).features.max() == pytest.approx(first.max() - np.log(4), abs=0.01)
+
+
+def test_every_bad_file_is_named_at_once(tmp_path):
+    (tmp_path / "text.wav").write_text("not audio")
+    soundfile.write(tmp_path / "empty.wav", np.zeros(0), 8000)
+    soundfile.write(tmp_path / "nan.wav", np.full(9, np.nan), 8000, "FLOAT")
+    with pytest.raises(InputError, match=r"(?s)3 audio.*empty.wav: no samples.*nan.wav.*text.wav"):
+        features.load_recordings(audio.gather([tmp_path]), 8000)
+
+
+def test_names_find_their_files(tmp_path):
+    (tmp_path / "sub").mkdir()
+    for name in ("sub/rec.1.WAV", "two.wav", "two.flac"):
+        (tmp_path / name).touch()
+    found = audio.locate(["sub\\rec.1", "two.wav"], [tmp_path / "sub", tmp_path])
+    assert found["sub\\rec.1"].samefile(tmp_path / "sub/rec.1.WAV")
+    assert found["two.wav"] == tmp_path / "two.wav"
+    with pytest.raises(InputError, match=r"(?s)two: could be.*gone.wav: no such file"):
+        audio.locate(["two", "gone.wav"], [tmp_path])
+
+
+def test_chunks_cover_every_frame_once():
+    recordings = [np.arange(1.0, frames + 1)[:, None] for frames in (1001, 500, 3)]
+    values, real = chunks.stack(recordings, chunks.cut(recordings))
+    assert real.sum(1).tolist() == [500, 500, 1, 500, 3]
+    np.testing.assert_array_equal(values[real], np.concatenate(recordings))
+    assert not values[~real].any()
