@@ -2,8 +2,11 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
+from itertools import islice
+from os import PathLike
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ..arrays import as_array
@@ -14,14 +17,20 @@ from .table import Origin, Table
 
 # dcase_util adds these to its records by itself.
 _BOOKKEEPING = frozenset({"filename_original", "identifier", "source_label", "set_label"})
-_EVENT_ROLES = ("onset", "offset", "event_label")
+EVENT_ROLES = frozenset({"onset", "offset", "event_label"})
+_CONTENT_ROLES = EVENT_ROLES | {"duration", "group", "tp"}
 
 
-def table_of(data: Any, source: str) -> Table:
-    """A DataFrame, a mapping of columns, or an iterable of dicts or tuples."""
+def table_of(data: Any, source: str, content: frozenset[str] = _CONTENT_ROLES) -> Table:
+    """A DataFrame, a mapping of columns, or an iterable of dicts or tuples.
+
+    A dict may have unknown keys only beside one whose role is in `content`.
+    """
     if isinstance(data, pd.DataFrame):
         return Table.of_frame(data, source)
     if isinstance(data, Mapping):
+        if any(isinstance(column, Mapping) for column in data.values()):  # DataFrame.to_dict()
+            return Table.of_frame(pd.DataFrame(dict(data)), source)
         columns = [_rows(column, source) for column in data.values()]
         if len({*map(len, columns)}) > 1:
             raise InputError(f"{source}: the columns {listed(data)} differ in length.")
@@ -30,14 +39,20 @@ def table_of(data: Any, source: str) -> Table:
         return Table.of_frame(pd.DataFrame(data), source)
     records = [row._asdict() if hasattr(row, "_asdict") else row for row in _rows(data, source)]
     if all(isinstance(record, dict | Mapping) for record in records):
-        return _of_dicts(records, Origin(source))
+        return _of_dicts(records, Origin(source), content)
     return _of_tuples(records, Origin(source))
 
 
 def is_columns(data: Mapping[Any, Any]) -> bool:
     """Whether a mapping's keys are the names of columns, not of clips."""
-    roles = {role_of(str(key)) for key, _ in zip(data, range(20), strict=False)}
-    return {"onset", "offset"} <= roles or "filename" in roles
+    keys = {role_of(str(key)): key for key in islice(data, 20)}
+    if {"onset", "offset"} <= keys.keys() or "filename" in data:
+        return True
+    # A clip may be called `audio` or `recording`, but then it holds events, not names.
+    cells = data[keys["filename"]] if "filename" in keys else None
+    if not isinstance(cells, list | tuple | np.ndarray | pd.Series):
+        return False
+    return isinstance(next(iter(cells), None), str | PathLike | int | np.integer)
 
 
 def table_of_clips(data: Mapping[Any, Any], source: str) -> Table:
@@ -49,13 +64,13 @@ def table_of_clips(data: Mapping[Any, Any], source: str) -> Table:
         if rows is not None and all(type(row) is tuple and len(row) == 3 for row in rows):
             header = LAYOUTS[3]
         else:
-            table = table_of(events, own)
+            table = table_of(events, own, EVENT_ROLES)
             header, rows = table.header, list(zip(*table.columns, strict=True))
             if header == LAYOUTS[4]:  # the key names the clip, so the last of four is a score
                 header = header if isinstance(rows[0][0], str) else [*LAYOUTS[3], "confidence"]
         records += [dict(zip(header, row, strict=True), filename=clip) for row in rows]
         records.append({"filename": clip})
-    return _of_dicts(records, Origin(source))
+    return _of_dicts(records, Origin(source), EVENT_ROLES)
 
 
 def _rows(data: Any, source: str) -> list[Any]:
@@ -77,7 +92,9 @@ def _column_names(keys: tuple[Any, ...]) -> tuple[str, ...]:
     )
 
 
-def _of_dicts(records: Sequence[Mapping[Any, Any]], origin: Origin) -> Table:
+def _of_dicts(
+    records: Sequence[Mapping[Any, Any]], origin: Origin, content: frozenset[str]
+) -> Table:
     columns: dict[str, list[Any]] = {}
     by_keys: dict[tuple[Any, ...], list[int]] = {}
     for row, record in enumerate(records):
@@ -85,7 +102,7 @@ def _of_dicts(records: Sequence[Mapping[Any, Any]], origin: Origin) -> Table:
     for keys, rows in by_keys.items():
         names = _column_names(keys)
         unknown = [name for name in names if not role_of(name) and name not in _BOOKKEEPING]
-        if unknown and not {*map(role_of, names)} & {*_EVENT_ROLES, "duration", "group", "tp"}:
+        if unknown and content.isdisjoint(map(role_of, names)):
             raise InputError(
                 f"{origin.of(rows[0])}: the keys {listed(unknown)} are not understood. An event "
                 "has filename, onset, offset and event_label; a silent clip only its filename."

@@ -52,7 +52,7 @@ def read_annotations(data: Any, reading: Reading, source: str) -> Annotations:
     if isinstance(data, Mapping) and not objects.is_columns(data):
         table = objects.table_of_clips(data, source)
     else:
-        table = objects.table_of(data, source)
+        table = objects.table_of(data, source, objects.EVENT_ROLES)
     found = annotations_of(table, reading)
     return found if table.header else replace(found, clips=[])
 
@@ -83,6 +83,8 @@ def read_system(data: Any, reading: Reading, for_psds: bool) -> Annotations | Sc
         return read_scores(data.path)
     if isinstance(data, OperatingPoints):
         return _read_points(data.tables, reading)
+    if hasattr(data, "keys") and not isinstance(data, Mapping | pd.DataFrame | pd.Series):
+        data = dict(data)  # sed_scores_eval's lazy loader is a mapping in all but name
     if isinstance(data, Mapping):
         first = next(iter(data.values()), None)
         if isinstance(first, pd.DataFrame) and _is_score_frame(first):
