@@ -1,5 +1,6 @@
 """Sound event detection metrics that tell mild false alarms from severe ones."""
 
+from .accumulator import Accumulator
 from .api import compare, evaluate, psds, read_events, read_pairs
 from .classification import SceneResult, evaluate_scenes
 from .criteria import PSDS, PSDS1, PSDS2, Event, Intersection, Segment
@@ -20,6 +21,7 @@ __all__ = [
     "PSDS",
     "PSDS1",
     "PSDS2",
+    "Accumulator",
     "Event",
     "Incidence",
     "InputError",
