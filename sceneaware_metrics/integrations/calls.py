@@ -1,0 +1,179 @@
+"""sed_eval's `evaluate` calls, kept as one clip each and scored together."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ..api import evaluate
+from ..clips import known_scenes
+from ..criteria import Criterion, Segment
+from ..errors import InputError, SettingError, check_range, listed, quoted
+from ..events import Events
+from ..incidence import Incidence
+from ..names import Vocabulary, positions
+from ..readers.annotations import Annotations, Reading
+from ..readers.clips import ClipTable
+from ..readers.sources import read_annotations
+from ..result import Result
+from ..timebase import MAX_SECONDS, as_decimal, to_microseconds, to_seconds
+
+_NUMBERS = frozenset({float, int, np.float64})
+_CLIP_KEYS = frozenset({"filename", "file", "scene_label"})
+
+
+class Side(NamedTuple):
+    """One list of events, copied."""
+
+    rows: list[tuple[float, float, str]]
+    files: set[Any]
+    scenes: set[Any]
+
+    @property
+    def end(self) -> float:
+        return max([row[1] for row in self.rows], default=0.0)
+
+
+class Call(NamedTuple):
+    reference: Side
+    estimate: Side
+    seconds: float
+    scene: str | None
+
+
+class Calls:
+    """Labels match exactly, as in sed_eval. Only the incidence's may be spelled differently."""
+
+    def __init__(self, labels: Iterable[Any], criterion: Criterion, incidence: Any) -> None:
+        self.names = {label: str(label).strip() for label in labels}
+        """Each listed label as the core calls it."""
+        self._listed = set(self.names.values())
+        if len(self._listed) < len(self.names):
+            raise SettingError("Two labels of event_label_list read the same as text. Rename one.")
+        self.criterion = criterion
+        self.incidence = None if incidence is None else Incidence.of(incidence)
+        self._scenes = Vocabulary(self.incidence.scenes if self.incidence else ())
+        self.clear()
+
+    def clear(self) -> None:
+        self.calls: list[Call] = []
+        self._result: Result | None = None
+
+    def lacking_in_incidence(self) -> list[str]:
+        known = Vocabulary(self.incidence.classes if self.incidence else self._listed)
+        return [name for name in sorted(self._listed) if not known.find(name, "event_label_list")]
+
+    def add(self, reference: Any, estimate: Any, seconds: Any, scene: Any) -> None:
+        """A call that raises leaves nothing behind."""
+        call = f"evaluate call {len(self.calls) + 1}"
+        true = self._side(reference, f"{call}, reference_event_list")
+        detected = self._side(estimate, f"{call}, estimated_event_list")
+        if seconds is None:
+            seconds = max(true.end, detected.end)
+        else:
+            seconds = seconds if type(seconds) is float else float(as_decimal(seconds))
+            check_range("evaluated_length_seconds", seconds, 0, MAX_SECONDS)
+        scene = self._scene({*true.scenes, scene}, call, self.incidence) if self.incidence else None
+        self.calls.append(Call(true, detected, seconds, scene))
+        self._result = None
+
+    @property
+    def result(self) -> Result:
+        if self._result is None:
+            self._result = self._score()
+        return self._result
+
+    def _side(self, events: Any, source: str) -> Side:
+        side = self._plain(events) or self._read(events, source)
+        if len(side.files) > 1 and len(files := {str(f) for f in side.files if f}) > 1:
+            raise InputError(
+                f"{source} has events of several files: {listed(sorted(files))}. Call `evaluate` "
+                "once for each, or give whole tables to sceneaware_metrics.evaluate."
+            )
+        return side
+
+    def _plain(self, events: Any) -> Side | None:
+        """A list of dicts that is clearly in order. The reader's overhead would dominate."""
+        if not isinstance(events, list):
+            return None
+        side = Side([], set(), set())
+        rows, files, scenes = side
+        try:
+            for event in events:
+                get = event.get
+                files.add(get("filename") or get("file"))
+                scenes.add(get("scene_label"))
+                if "onset" in event:
+                    onset, offset = event["onset"], event["offset"]
+                elif event.keys() <= _CLIP_KEYS:
+                    continue
+                else:
+                    onset, offset = event["event_onset"], event["event_offset"]
+                numbers = type(onset) in _NUMBERS and type(offset) in _NUMBERS
+                if not (numbers and 0 <= onset <= offset <= MAX_SECONDS):
+                    return None
+                rows.append((onset, offset, self.names[event["event_label"]]))
+        except (AttributeError, KeyError, TypeError):
+            return None
+        return side
+
+    def _read(self, events: Any, source: str) -> Side:
+        found = read_annotations([] if events is None else events, Reading(), source)
+        # sed_eval's event-based metrics count such labels, in the overall values only.
+        unlisted = [label for label in found.labels if label not in self._listed]
+        if unlisted and isinstance(self.criterion, Segment):
+            raise InputError(
+                f"{found.where(unlisted[0])}: the label {quoted(unlisted[0])} is not in "
+                f"event_label_list. {Vocabulary(self._listed).suggestion(unlisted[0])}"
+            )
+        times = (to_seconds(t).tolist() for t in (found.events.onset, found.events.offset))
+        labels = [found.labels[label] for label in found.events.label]
+        rows: list[Any] = list(zip(*times, labels, strict=True))
+        return Side(rows, set(found.clips), {scene for _, scene in found.scenes})
+
+    def _scene(self, claims: set[Any], call: str, incidence: Incidence) -> str:
+        named = sorted({str(scene).strip() for scene in claims if not pd.isna(scene)} - {""})
+        scenes = set(known_scenes(named, self._scenes, call, f"the incidence {incidence.name!r}"))
+        if len(scenes) != 1:
+            raise InputError(
+                f"{call}: HM needs the clip's one scene, but there is {listed(named) or 'none'}. "
+                "Give the reference's events a scene_label, or pass scene_label= to `evaluate`."
+            )
+        return scenes.pop()
+
+    def _score(self) -> Result:
+        nothing = Side([], set(), set())
+        any_scene = next(iter(self.incidence.scenes)) if self.incidence else None
+        calls = self.calls or [Call(nothing, nothing, 0.0, any_scene)]
+        clips = [f"call {number}" for number in range(1, len(calls) + 1)]
+        sides = [call.reference for call in calls], [call.estimate for call in calls]
+        labels = sorted(self._listed | {r[2] for s in sides for side in s for r in side.rows})
+        # Both sides declare every label, so the core finds none to respell or to refuse.
+        reference, estimate = (
+            Annotations(source, clips, labels, _events(side, labels))
+            for source, side in zip(("the reference", "the estimate"), sides, strict=True)
+        )
+        lengths = to_microseconds([call.seconds for call in calls]).tolist()
+        scenes = [(clip, c.scene) for clip, c in zip(clips, calls, strict=True) if c.scene]
+        table = ClipTable("the calls", clips, scenes, dict(zip(clips, lengths, strict=True)), None)
+        incidence = self.incidence and _respelled(self.incidence, labels)
+        return evaluate(reference, estimate, incidence, self.criterion, clips=table)
+
+
+def _events(sides: list[Side], labels: list[str]) -> Events:
+    rows = [row for side in sides for row in side.rows]
+    onset, offset = (to_microseconds([row[column] for row in rows]) for column in (0, 1))
+    clip = np.arange(len(sides)).repeat([len(side.rows) for side in sides])
+    return Events(clip, positions([row[2] for row in rows], labels), onset, offset)
+
+
+def _respelled(incidence: Incidence, labels: list[str]) -> Incidence:
+    """The incidence in these labels' spelling, so that giving it never merges two of them."""
+    known = Vocabulary(incidence.classes)
+    found = {label: known.find(label, "event_label_list") for label in labels}
+    scenes = {
+        scene: [label for label in labels if found[label] in present]
+        for scene, present in incidence.scenes.items()
+    }
+    return Incidence(scenes, incidence.name, incidence.source, labels)

@@ -1,0 +1,305 @@
+"""The classes of `sed_eval.sound_event`, with its arguments and result keys and our numbers."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterable, Mapping
+from typing import Any, ClassVar, TypeVar
+
+from ..criteria import Criterion, Event, Segment
+from ..errors import SettingError, counted, listed, quoted
+from ..measures import average
+from ..names import positions
+from ..output.markup import Section
+from ..output.summary import shown, title_of
+from ..output.text import text
+from ..result import Result
+from .calls import Calls
+
+Values = dict[str, float]
+Metrics = TypeVar("Metrics", bound="SoundEventMetrics")
+
+# The keys of sed_eval that have other names here.
+_OUR_NAMES = {
+    "f_measure": "f_score",
+    "sensitivity": "recall",
+    "Ntp": "tp",
+    "Ntn": "tn",
+    "Nfp": "fp",
+    "Nfn": "fn",
+    "Nsubs": "substitutions",
+    "ER": "error_rate",
+    "S": "substitutions",
+    "D": "deletions",
+    "I": "insertions",
+}
+_CLASS_ERRORS = ("error_rate", "deletion_rate", "insertion_rate")
+
+
+class SoundEventMetrics:
+    """What the two kinds share. Clips are scored together when a value is first asked for."""
+
+    _ACCURACIES: ClassVar[tuple[str, ...]] = ()
+
+    def __init__(
+        self, event_label_list: Iterable[Any], criterion: Criterion, incidence: Any
+    ) -> None:
+        if isinstance(event_label_list, str) or not isinstance(event_label_list, Iterable):
+            raise SettingError(
+                f"event_label_list must be a list of labels, not {quoted(event_label_list)}."
+            )
+        self.event_label_list = [
+            label.item() if hasattr(label, "item") else label for label in event_label_list
+        ]
+        self.empty_system_output_handling: str | None = None
+        self._calls = Calls(self.event_label_list, criterion, incidence)
+        self._f_measures = ["f_measure", "precision", "recall", *["hm"] * (incidence is not None)]
+        if lacking := self._calls.lacking_in_incidence():
+            warnings.warn(
+                f"The incidence lacks {listed(lacking)}, so each false positive of these classes "
+                "is severe.",
+                stacklevel=3,
+            )
+
+    def __enter__(self: Metrics) -> Metrics:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        return None
+
+    def reset(self: Metrics) -> Metrics:
+        self._calls.clear()
+        return self
+
+    @property
+    def evaluated_files(self) -> int:
+        return len(self._calls.calls)
+
+    def to_result(self) -> Result:
+        """This package's own result, with values per scene and the list of errors."""
+        return self._calls.result
+
+    def results(self) -> dict[str, Any]:
+        self._warn_if_averages_differ()
+        return {
+            "overall": self.results_overall_metrics(),
+            "class_wise": self.results_class_wise_metrics(),
+            "class_wise_average": self._groups(self._macro()),
+        }
+
+    def results_overall_metrics(self) -> dict[str, Values]:
+        return self._groups(self.to_result().micro) | {"error_rate": self.overall_error_rate()}
+
+    def results_class_wise_metrics(self) -> dict[Any, dict[str, Values]]:
+        return {
+            label: self._groups(values) | {"count": _sizes(values)}
+            for label, values in self._by_class().items()
+        }
+
+    def results_class_wise_average_metrics(self) -> dict[str, Values]:
+        self._warn_if_averages_differ()
+        return self._groups(self._macro())
+
+    def overall_f_measure(self) -> Values:
+        return _picked(self.to_result().micro, self._f_measures)
+
+    def overall_error_rate(self) -> Values:
+        return _picked(self.to_result().micro, (*_CLASS_ERRORS, "substitution_rate"))
+
+    def overall_accuracy(self, factor: float = 0.5) -> Values:
+        return self._accuracy(self.to_result().micro, factor)
+
+    def class_wise_count(self, event_label: Any) -> Values:
+        return _sizes(self._of_class(event_label))
+
+    def class_wise_f_measure(self, event_label: Any) -> Values:
+        return _picked(self._of_class(event_label), self._f_measures)
+
+    def class_wise_error_rate(self, event_label: Any) -> Values:
+        return _picked(self._of_class(event_label), _CLASS_ERRORS)
+
+    def class_wise_accuracy(self, event_label: Any, factor: float = 0.5) -> Values:
+        return self._accuracy(self._of_class(event_label), factor)
+
+    @property
+    def class_wise(self) -> dict[Any, Values]:
+        keys = ["Ntp", "Nfp", "Nfn", *["Ntn"] * bool(self._ACCURACIES)]
+        return {label: _sizes(v) | _picked(v, keys) for label, v in self._by_class().items()}
+
+    def result_report_parameters(self) -> str:
+        clips = counted(self.evaluated_files, "clip")
+        return text([Section(type(self).__name__, [f"{clips}; {self.to_result().settings}"])])
+
+    def result_report_overall(self) -> str:
+        return self._report("Overall", {"micro": self.to_result().micro})
+
+    def result_report_class_wise_average(self) -> str:
+        self._warn_if_averages_differ()
+        return self._report("Class-wise average", {"macro": self._macro()})
+
+    def result_report_class_wise(self) -> str:
+        return self._report("Class-wise", self._by_class())
+
+    def __str__(self) -> str:
+        return "\n".join(
+            [
+                self.result_report_parameters(),
+                self.result_report_overall(),
+                self.result_report_class_wise_average(),
+                self.result_report_class_wise(),
+            ]
+        )
+
+    def _report(self, title: str, rows: Mapping[Any, Values]) -> str:
+        names = [_OUR_NAMES.get(key, key) for key in (*self._f_measures, "error_rate")]
+        cells = [[str(key), *(shown(n, row[n]) for n in names)] for key, row in rows.items()]
+        return text([Section(title, (), ["", *map(title_of, names)], cells)])
+
+    def _groups(self, values: Values) -> dict[str, Values]:
+        return {
+            "f_measure": _picked(values, self._f_measures),
+            "error_rate": _picked(values, _CLASS_ERRORS),
+            "accuracy": _picked(values, self._ACCURACIES),
+        }
+
+    def _accuracy(self, values: Values, factor: float) -> Values:
+        picked = _picked(values, self._ACCURACIES)
+        if picked and factor != 0.5:
+            weighted = (1 - factor) * picked["sensitivity"] + factor * picked["specificity"]
+            picked["balanced_accuracy"] = weighted
+        return picked
+
+    def _of_class(self, label: Any) -> Values:
+        result = self.to_result()
+        row = result.classes.index(self._calls.names[label])
+        return {name: float(values[row]) for name, values in result.totals.by_class.items()}
+
+    def _by_class(self) -> dict[Any, Values]:
+        return {label: self._of_class(label) for label in self._calls.names}
+
+    def _macro(self) -> Values:
+        """Over the listed labels, which need not be all that the events have."""
+        result = self.to_result()
+        rows = positions(self._calls.names.values(), result.classes)
+        means = average({name: values[rows] for name, values in result.totals.by_class.items()})
+        return {name: float(mean) for name, mean in means.items()}
+
+    def _warn_if_averages_differ(self) -> None:
+        sizes = {label: _sizes(values) for label, values in self._by_class().items()}
+        reasons = []
+        undetected = [label for label, size in sizes.items() if size["Nref"] and not size["Nsys"]]
+        if undetected and self.empty_system_output_handling != "zero_score":
+            reasons.append(
+                f"A class that is never predicted ({listed(undetected)}) counts with F = 0, where "
+                "sed_eval leaves it out."
+            )
+        if absent := [label for label, size in sizes.items() if not size["Nref"]]:
+            reasons.append(
+                f"A class without reference events ({listed(absent)}) has no error rate or "
+                "sensitivity, and counts with F = 0 only if it is predicted."
+            )
+        if reasons:
+            message = " ".join(["The class-wise average differs from sed_eval's.", *reasons])
+            warnings.warn(message, stacklevel=3)
+
+
+class SegmentBasedMetrics(SoundEventMetrics):
+    """With an `incidence`, every `f_measure` dictionary also holds `hm`."""
+
+    _ACCURACIES = ("accuracy", "balanced_accuracy", "sensitivity", "specificity")
+
+    def __init__(
+        self,
+        event_label_list: Iterable[Any],
+        time_resolution: float = 1.0,
+        *,
+        incidence: Any = None,
+    ) -> None:
+        super().__init__(event_label_list, Segment(time_resolution), incidence)
+        self.time_resolution = time_resolution
+
+    def evaluate(
+        self,
+        reference_event_list: Any,
+        estimated_event_list: Any,
+        evaluated_length_seconds: float | None = None,
+        *,
+        scene_label: str | None = None,
+    ) -> SegmentBasedMetrics:
+        """Add one clip. Without a length, it ends at the last offset of either list."""
+        self._calls.add(
+            reference_event_list, estimated_event_list, evaluated_length_seconds, scene_label
+        )
+        return self
+
+    @property
+    def evaluated_length_seconds(self) -> float:
+        return sum((call.seconds for call in self._calls.calls), 0.0)
+
+    @property
+    def overall(self) -> Values:
+        micro = self.to_result().micro
+        return _sizes(micro) | _picked(micro, ("Ntp", "Ntn", "Nfp", "Nfn", "ER", "S", "D", "I"))
+
+
+class EventBasedMetrics(SoundEventMetrics):
+    """With an `incidence`, every `f_measure` dictionary also holds `hm`."""
+
+    def __init__(
+        self,
+        event_label_list: Iterable[Any],
+        evaluate_onset: bool = True,
+        evaluate_offset: bool = True,
+        t_collar: float = 0.2,
+        percentage_of_length: float = 0.5,
+        event_matching_type: str = "optimal",
+        *,
+        empty_system_output_handling: str | None = None,
+        incidence: Any = None,
+    ) -> None:
+        if not (evaluate_onset or evaluate_offset):
+            raise SettingError("Set evaluate_onset, evaluate_offset or both to True.")
+        if event_matching_type == "greedy":
+            warnings.warn(
+                "Events are always matched optimally, so there may be more hits than sed_eval's "
+                "greedy matching finds.",
+                stacklevel=2,
+            )
+        elif event_matching_type != "optimal":
+            raise SettingError("event_matching_type must be 'optimal' or 'greedy'.")
+        criterion = Event(t_collar, percentage_of_length, not evaluate_offset, not evaluate_onset)
+        super().__init__(event_label_list, criterion, incidence)
+        self.evaluate_onset, self.evaluate_offset = evaluate_onset, evaluate_offset
+        self.t_collar, self.percentage_of_length = t_collar, percentage_of_length
+        self.event_matching_type = event_matching_type
+        self.empty_system_output_handling = empty_system_output_handling
+
+    def evaluate(
+        self,
+        reference_event_list: Any,
+        estimated_event_list: Any,
+        *,
+        scene_label: str | None = None,
+    ) -> EventBasedMetrics:
+        """Add one clip."""
+        self._calls.add(reference_event_list, estimated_event_list, 0.0, scene_label)
+        return self
+
+    @property
+    def evaluated_length(self) -> float:
+        return sum((call.reference.end for call in self._calls.calls), 0.0)
+
+    @property
+    def overall(self) -> Values:
+        """As in sed_eval, `Nfp` and `Nfn` here leave out the substitutions."""
+        micro = self.to_result().micro
+        rest = {"Nfp": float(micro["insertions"]), "Nfn": float(micro["deletions"])}
+        return _sizes(micro) | _picked(micro, ("Ntp", "Nsubs")) | rest
+
+
+def _picked(values: Values, keys: Iterable[str]) -> Values:
+    return {key: float(values[_OUR_NAMES.get(key, key)]) for key in keys}
+
+
+def _sizes(values: Values) -> Values:
+    return {"Nref": float(values["tp"] + values["fn"]), "Nsys": float(values["tp"] + values["fp"])}

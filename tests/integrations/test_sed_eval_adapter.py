@@ -1,0 +1,257 @@
+import math
+import pickle
+import subprocess
+import sys
+import warnings
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import sceneaware_metrics as sam
+from sceneaware_metrics.integrations import sed_eval
+
+Segments = sed_eval.sound_event.SegmentBasedMetrics
+Events = sed_eval.sound_event.EventBasedMetrics
+BOTH = pytest.mark.parametrize("kind", [Segments, Events])
+ROOMS = {"home": ["cat"], "street": ["car"]}
+
+
+def events(*rows, **more):
+    return [{"event_label": label, "onset": on, "offset": off, **more} for label, on, off in rows]
+
+
+@BOTH
+def test_each_call_is_one_clip_whatever_its_name(kind):
+    metrics = kind(["cat"])
+    metrics.evaluate(events(("cat", 0, 1), filename="a"), [])
+    metrics.evaluate([{"filename": "a"}], events(("cat", 0, 1), filename="a"))
+    metrics.evaluate(events(("cat", 0, 1), filename="a"), events(("cat", 0, 1), filename="b"))
+    assert metrics.overall_f_measure() == {"f_measure": 0.5, "precision": 0.5, "recall": 0.5}
+    assert metrics.evaluated_files == 3
+
+
+def test_a_clip_ends_at_the_last_offset_unless_its_length_is_given():
+    pair = events(("cat", 0, 1)), events(("cat", 1, 2))
+    assert Segments(["cat"]).evaluate(*pair).overall_accuracy()["accuracy"] == 0
+    assert Segments(["cat"]).evaluate(*pair, 10).overall_accuracy()["accuracy"] == 0.8
+    assert Segments(["cat"]).evaluate(*pair, 1.0).overall["Nfp"] == 0
+    assert Segments(["cat"]).evaluate([], []).overall["Ntn"] == 0
+
+
+@BOTH
+def test_a_never_predicted_class_counts_with_a_warning(kind):
+    metrics = kind(["cat", "dog"])
+    metrics.evaluate(events(("cat", 0, 1), ("dog", 2, 3)), events(("cat", 0, 1)))
+    with pytest.warns(UserWarning, match="never predicted.*'dog'") as caught:
+        assert metrics.results()["class_wise_average"]["f_measure"]["f_measure"] == 0.5
+    assert caught[0].filename == __file__
+
+
+@BOTH
+def test_a_class_without_reference_events_has_no_error_rate(kind):
+    metrics = kind(["cat", "dog"])
+    metrics.evaluate(events(("cat", 0, 1)), events(("cat", 0, 1), ("dog", 2, 3)))
+    with pytest.warns(UserWarning, match="without reference events.*'dog'"):
+        average = metrics.results_class_wise_average_metrics()
+    assert (average["f_measure"]["f_measure"], average["error_rate"]["error_rate"]) == (0.5, 0)
+
+
+@pytest.mark.filterwarnings("error")
+def test_there_is_no_warning_where_sed_eval_agrees():
+    metrics = Events(["cat", "dog"], empty_system_output_handling="zero_score")
+    metrics.evaluate(events(("cat", 0, 1), ("dog", 2, 3)), events(("cat", 0, 1)))
+    assert metrics.results_class_wise_average_metrics()["f_measure"]["f_measure"] == 0.5
+
+
+@BOTH
+@pytest.mark.parametrize("incidence", [None, {"home": ["a", "dogs", "dog", "3"]}])
+@pytest.mark.parametrize(("true", "detected"), [("a", "A"), ("dog", "dogs"), (3, "a")])
+def test_labels_match_exactly(kind, incidence, true, detected):
+    metrics = kind([true, detected], incidence=incidence)
+    metrics.evaluate(events((true, 0, 1)), events((detected, 0, 1)), scene_label="home")
+    by_class = metrics.results_class_wise_metrics()
+    assert by_class[true]["count"] == {"Nref": 1, "Nsys": 0}
+    assert by_class[detected]["count"] == {"Nref": 0, "Nsys": 1}
+    assert metrics.overall_error_rate()["substitution_rate"] == 1
+
+
+@BOTH
+def test_hm_takes_the_scene_from_the_reference(kind):
+    metrics = kind(["cat", "car"], incidence=ROOMS)
+    detected = events(("cat", 0, 1), ("car", 2, 3), scene_label="street")
+    metrics.evaluate(events(("cat", 0, 1), scene_label="Home"), detected)
+    metrics.evaluate([{"scene_label": math.nan}], events(("car", 2, 3)), scene_label="street")
+    assert metrics.overall_f_measure()["hm"] == 2 / 5
+    assert metrics.class_wise_f_measure("car")["hm"] == 0
+    assert metrics.to_result().by_scene["fp2"].to_dict() == {"home": 1, "street": 0}
+    with pytest.warns(UserWarning, match="'car'"):
+        assert "HM %" in str(metrics)
+
+
+def test_a_class_that_the_incidence_lacks_is_pointed_out():
+    with pytest.warns(UserWarning, match="The incidence lacks 'dog'"):
+        Segments(["cat", "dog"], incidence=ROOMS)
+
+
+@pytest.mark.parametrize(
+    ("reference", "message"),
+    [
+        (events(("cat", 0, 1), ("cat", 2, 1)), "call 2, reference_event_list, row 2.*before"),
+        (events(("cat", 0, math.nan)), "a time is missing"),
+        (events(("cot", 0, 1)), "'cot' is not in event_label_list. Did you mean 'cat'"),
+        ([{"from": 0, "to": 1, "what": "cat"}], "not understood"),
+        ([*events(("cat", 0, 1), filename="a"), {"filename": "b"}], "several files"),
+        (events(("cat", 0, 1)), "needs the clip's one scene"),
+        (events(("cat", 0, 1), scene_label="beach"), "'beach'"),
+    ],
+)
+def test_bad_input_is_refused_at_once_and_leaves_no_trace(reference, message):
+    metrics = Segments(["cat"], incidence=ROOMS)
+    metrics.evaluate(events(("cat", 0, 1), scene_label="home"), events(("cat", 0, 1)))
+    with pytest.raises(sam.InputError, match=message):
+        metrics.evaluate(reference, [])
+    assert (metrics.evaluated_files, metrics.overall_f_measure()["f_measure"]) == (1, 1)
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        [{"event_onset": 100.02, "event_offset": 100.5, "event_label": "cat", "file": "a"}],
+        events(("cat", np.float32(100.02), np.float32(100.5))),
+        events((" cat ", "100.02", "100.5")),
+        pd.DataFrame(events(("cat", 100.02, 100.5))),
+        [(100.02, 100.5, "cat")],
+    ],
+)
+def test_every_kind_of_event_list_reads_alike(given):
+    metrics = Segments(np.array(["cat"]), 0.02).evaluate(given, events(("cat", 100.02, 100.5)))
+    assert (metrics.overall["Nref"], metrics.overall["Ntp"]) == (24, 24)
+
+
+@BOTH
+def test_results_follow_evaluate_and_reset_but_not_the_callers_lists(kind):
+    metrics, rows = kind(["cat"]), events(("cat", 0, 1))
+    assert math.isnan(metrics.overall_f_measure()["f_measure"])
+    metrics.evaluate(rows, rows)
+    rows[0]["offset"] = 9
+    assert metrics.class_wise_count("cat") == {"Nref": 1, "Nsys": 1}
+    metrics = pickle.loads(pickle.dumps(metrics)).evaluate(events(("cat", 0, 1)), [])
+    assert metrics.overall_f_measure()["recall"] == 0.5
+    assert metrics.reset().evaluate(rows, []).overall_f_measure()["f_measure"] == 0
+
+
+def test_greedy_matching_is_optimal_with_a_warning():
+    with pytest.warns(UserWarning, match="optimally"):
+        metrics = Events(["A"], event_matching_type="greedy")
+    metrics.evaluate(events(("A", 1, 2), ("A", 1.3, 2)), events(("A", 1.15, 2), ("A", 0.9, 2)))
+    assert metrics.overall_f_measure()["f_measure"] == 1
+
+
+def test_importing_the_adapter_loads_no_heavy_package():
+    code = (
+        "import sys; from sceneaware_metrics.integrations import sed_eval;"
+        "print({'torch', 'scipy', 'matplotlib', 'sed_eval', 'dcase_util'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+# Against the real sed_eval.
+
+DATA = {
+    "desed": ("desed/validation.tsv", "desed/predictions0.5.csv"),
+    "street": ("street/street_fold1_reference.txt", "street/street_fold1_detected.txt"),
+    "tut": ("tut/meta_evaluation.txt", "tut/simulated_estimate.csv"),
+}
+
+
+@pytest.fixture(scope="module")
+def real():
+    return pytest.importorskip("sed_eval").sound_event
+
+
+def clip_by_clip(shared, name):
+    tables = [sam.read_events(shared / path) for path in DATA[name]]
+    reference, estimate = ({clip: [] for clip in tables[0].filename} for _ in tables)
+    for table, lists in zip(tables, (reference, estimate), strict=True):
+        for row in table.dropna(subset="onset").to_dict("records"):
+            lists[row["filename"]].append(row)
+    labels = sorted(set(pd.concat(tables).event_label.dropna()))
+    return labels, [(reference[clip], estimate[clip]) for clip in reference]
+
+
+def flat(tree, path=()):
+    if not isinstance(tree, dict) or not tree:
+        return {path: tree or 0}
+    return {k: v for key, branch in tree.items() for k, v in flat(branch, (*path, key)).items()}
+
+
+def side_by_side(real, kind, labels, pairs, **settings):
+    ours, theirs = kind(labels, **settings), getattr(real, kind.__name__)(labels, **settings)
+    for pair in pairs:
+        ours.evaluate(*pair)
+        theirs.evaluate(*pair)
+    return ours, theirs
+
+
+def same(ours, theirs):
+    return flat(ours) == pytest.approx(flat(theirs), abs=1e-12)
+
+
+def test_desed_segments_equal_sed_eval(real, shared):
+    ours, theirs = side_by_side(real, Segments, *clip_by_clip(shared, "desed"))
+    assert same(ours.results(), theirs.results())
+    assert same(ours.class_wise, theirs.class_wise)
+    assert same(ours.overall | {"ER": 0}, theirs.overall)  # sed_eval never fills it in
+    assert same(ours.overall_accuracy(0.2), theirs.overall_accuracy(0.2))
+    assert ours.evaluated_length_seconds == pytest.approx(theirs.evaluated_length_seconds)
+
+
+@pytest.mark.parametrize(
+    ("settings", "spare"),
+    [
+        ({"percentage_of_length": 0.2000001}, 0),
+        ({"evaluate_offset": False}, 0),
+        ({"evaluate_onset": False}, 6),
+    ],
+)
+def test_desed_events_equal_sed_eval_off_the_ties(real, shared, settings, spare):
+    """DESED's times are whole milliseconds, and sed_eval settles exact ties in floating point."""
+    labels, pairs = clip_by_clip(shared, "desed")
+    settings = {"t_collar": 0.2000001, "percentage_of_length": 0.5000001} | settings
+    ours, theirs = side_by_side(real, Events, labels, pairs, **settings)
+    found, expected = ours.results(), theirs.results()
+    # sed_eval pairs substitutions in row order, so it can find fewer.
+    assert ours.overall["Nsubs"] == theirs.overall["Nsubs"] + spare
+    for name in expected["overall"]["error_rate"]:
+        sign = 1 if name == "substitution_rate" else -1
+        expected["overall"]["error_rate"][name] += sign * spare / theirs.overall["Nref"]
+    assert same(found, expected)
+
+
+@BOTH
+@pytest.mark.parametrize("name", ["street", "tut"])
+def test_only_what_sed_eval_leaves_undefined_differs(real, shared, kind, name):
+    ours, theirs = side_by_side(real, kind, *clip_by_clip(shared, name))
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        found = flat(ours.results())
+    expected = flat(theirs.results())
+    assert list(found.keys() ^ expected.keys()) == []
+    differing = {key for key in found if found[key] != pytest.approx(expected[key], abs=1e-12)}
+    one_sided = {label for label, n in theirs.class_wise.items() if not n["Nref"] * n["Nsys"]}
+    assert {key[1] for key in differing if key[0] == "class_wise"} == one_sided
+    assert not {key for key in differing if key[0] == "overall"}
+    assert bool(caught) == any(key[0] == "class_wise_average" for key in differing)
+
+
+def test_an_unlisted_label_counts_overall_only_as_in_sed_eval(real):
+    from dcase_util.containers import MetaDataContainer
+
+    true = events(("cat", 0, 1), ("dog", 2, 3), ("dog", 5, 6), file="a.wav")
+    detected = events(("cat", 0, 1), ("dog", 2, 3), ("Cat", 5, 6), ("cat", 8, 9), file="a.wav")
+    pairs = [(MetaDataContainer(true), MetaDataContainer(detected))]
+    ours, theirs = side_by_side(real, Events, ["cat"], pairs)
+    assert same(ours.results(), theirs.results())
+    assert same(ours.overall, theirs.overall)
+    assert ours.evaluated_length == theirs.evaluated_length
