@@ -63,10 +63,14 @@ def measure(tally: Tally) -> dict[str, Array]:
     }
 
 
-def average(measures: dict[str, Array]) -> dict[str, Array]:
-    """The mean of each rate over the classes or scenes (the last axis) with any TP, FP or FN."""
+def average(measures: dict[str, Array], skip_idle: bool = True) -> dict[str, Array]:
+    """The mean of each rate over the classes or scenes (the last axis) where it is defined.
+
+    An idle one has no TP, FP or FN, and so no rates but a specificity and an accuracy of 1.
+    """
     rates = np.array([measures[name] for name in RATES])
-    rates[:, np.isnan(measures["f_score"])] = np.nan
+    if skip_idle:
+        rates[:, np.isnan(measures["f_score"])] = np.nan
     return dict(zip(RATES, mean_of_defined(rates), strict=True))
 
 

@@ -82,7 +82,7 @@ class Totals:
 
     @cached_property
     def scene_macro(self) -> dict[str, Array]:
-        means = average(self.by_scene)
+        means = average(self.by_scene, skip_idle=False)
         return means if self.split.reference.scenes else {n: v * np.nan for n, v in means.items()}
 
     @cached_property
