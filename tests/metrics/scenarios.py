@@ -1,0 +1,237 @@
+"""Generated inputs in the brute-force scorer's terms, and the same as a user would pass them."""
+
+import math
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import pytest
+from brute_force import SECOND, Row, Truth, exact, smoothed
+from hypothesis import settings
+from hypothesis import strategies as st
+
+import sceneaware_metrics as sam
+
+LABELS = ["A", "B", "C"]
+SCENES = ["home", "park"]
+ODD_HOP = 512 / 22050
+# For properties that score each example several times.
+fewer_examples = settings(max_examples=settings().max_examples // 3)
+COLUMNS = ["filename", "event_label", "onset", "offset"]
+
+
+def table(rows, clips=()):
+    """Events in seconds, with an empty row for each of `clips` that has none."""
+    filled = [(row.clip, row.label, row.onset / SECOND, row.offset / SECOND) for row in rows]
+    named = {row.clip for row in rows}
+    silent = [(clip, None, None, None) for clip in clips if clip not in named]
+    return pd.DataFrame(filled + silent, columns=COLUMNS)
+
+
+def written(text, clip="clip"):
+    """The events of one clip from a text such as "A 0 1; B 2.5 3"."""
+    parts = [event.split() for event in text.split(";") if event]
+    rows = [(clip, label, float(onset), float(offset)) for label, onset, offset in parts]
+    return pd.DataFrame(rows, columns=COLUMNS)
+
+
+def described(truth):
+    clips = pd.DataFrame({"filename": [*truth.scenes], "scene_label": [*truth.scenes.values()]})
+    if truth.durations:
+        clips["duration"] = [truth.durations[clip] / SECOND for clip in truth.scenes]
+    return clips
+
+
+def evaluate(truth, est, criterion, **options):
+    options = {"incidence": truth.incidence, "clips": described(truth)} | options
+    est = table(est) if isinstance(est, list) else est
+    return sam.evaluate(table(truth.events, truth.scenes), est, criterion=criterion, **options)
+
+
+def assert_same(found, expected):
+    """Every expected value is there. None stands for NaN."""
+    wanted = {name: math.nan if value is None else float(value) for name, value in expected.items()}
+    given = {name: float(found[name]) for name in wanted}
+    assert given == pytest.approx(wanted, abs=1e-9, nan_ok=True), f"{given} is not {wanted}"
+
+
+# Times lie on a coarse grid, so that ties are common, or one microsecond beside it.
+nudges = st.sampled_from([0] * 8 + [-1, 1])
+times = st.builds(lambda step, nudge: max(0, step * 100_000 + nudge), st.integers(0, 20), nudges)
+lengths = st.sampled_from([0, 1, 1, 2, 3, 4, 5, 10, 15]).map(lambda steps: steps * 100_000)
+shares = st.sampled_from([0.5, 0.1, 0.3, 0.7, 1.0, 0.0])
+
+segment_criteria = st.builds(sam.Segment, st.sampled_from([1.0, 0.1, 0.3, 0.25, ODD_HOP]))
+event_criteria = st.builds(
+    lambda collar, ratio, mode: sam.Event(collar, ratio, **mode),
+    st.sampled_from([0.2, 0.0, 0.1, 0.5]),
+    st.sampled_from([0.2, 0.0, 0.5, 1.0]),
+    st.sampled_from([{}, {}, {"onset_only": True}, {"offset_only": True}]),
+)
+intersection_criteria = st.builds(sam.Intersection, shares, shares)
+CRITERIA = {
+    "segment": segment_criteria,
+    "event": event_criteria,
+    "intersection": intersection_criteria,
+}
+psds_settings = st.builds(
+    sam.PSDS,
+    dtc=shares,
+    gtc=shares,
+    cttc=shares,
+    alpha_ct=st.sampled_from([0.0, 0.5, 1.0]),
+    alpha_st=st.sampled_from([0.0, 0.5, 1.0]),
+    max_efpr=st.sampled_from([100.0, 1000.0, 3000.0, 20_000.0]),
+)
+
+
+@st.composite
+def events(draw, clips, near=()):
+    """Any events, and some that differ a little from those `near`."""
+    rows = []
+    for _ in range(draw(st.sampled_from([4, 8, 6, 7, 5, 3, 2, 1, 0]))):
+        clip, label = draw(st.sampled_from(clips)), draw(st.sampled_from(LABELS))
+        onset, length = draw(times), draw(lengths)
+        if near and draw(st.booleans()):
+            model = draw(st.sampled_from(near))
+            clip, label = model.clip, draw(st.sampled_from([model.label, label]))
+            onset = max(0, model.onset + draw(st.integers(-2, 2)) * 100_000 + draw(nudges))
+            length = max(0, model.offset - onset + draw(st.integers(-2, 2)) * 100_000)
+        rows.append(Row(clip, label, onset, onset + length))
+    return rows
+
+
+@st.composite
+def truths(draw, timed=None):
+    clips = [f"clip{index}" for index in range(draw(st.integers(1, 4)))]
+    scenes = {clip: draw(st.sampled_from(SCENES)) for clip in clips}
+    incidence = {scene: sorted(draw(st.sets(st.sampled_from(LABELS)))) for scene in SCENES}
+    durations = None
+    if timed or draw(st.booleans()):
+        durations = {clip: draw(times) + SECOND for clip in clips}
+    rows = draw(events(clips))
+    rows += draw(events(clips, rows))[:3]
+    return Truth(rows, scenes, incidence | {"anywhere": LABELS}, durations)
+
+
+@st.composite
+def trials(draw, timed=None):
+    truth = draw(truths(timed))
+    return truth, draw(events([*truth.scenes], truth.events))
+
+
+class System(NamedTuple):
+    scores: sam.Scores
+    plain: dict
+    """The same scores for the brute-force scorer, after the median filter."""
+    median_filter: int = 1
+
+
+def system_of(blocks, frames, labels, width=1, **timing):
+    """From each clip's frames x classes array, and its frames' onsets and offsets."""
+    plain = {
+        label: {
+            clip: smoothed(
+                [(*f, float(v)) for f, v in zip(frames[clip], b[:, i], strict=True)], width
+            )
+            for clip, b in blocks.items()
+        }
+        for i, label in enumerate(labels)
+    }
+    for block in blocks.values():
+        block.flags.writeable = False
+    timing = timing or {
+        "timestamps": [np.reshape(frames[clip], (-1, 2)) / SECOND for clip in blocks]
+    }
+    return System(sam.Scores([*blocks.values()], [*blocks], labels, **timing), plain, width)
+
+
+def regular_frames(count, hop):
+    return list(pairwise(round(k * exact(hop) * SECOND) for k in range(count + 1)))
+
+
+@st.composite
+def irregular_frames(draw, count):
+    frames, end = [], draw(st.sampled_from([0, 0, 300_000]))
+    for _ in range(count):
+        start = end + draw(st.sampled_from([0, 0, 0, 0, 100_000, 700_000]))
+        end = start + draw(st.sampled_from([50_000, 100_000, 200_000, 500_000]))
+        frames.append((start, end))
+    return frames
+
+
+@st.composite
+def systems(draw, truth):
+    """Scores that often rise where the reference has events, in clips of different lengths."""
+    labels = draw(st.permutations(LABELS))[: draw(st.sampled_from([3, 3, 2, 1]))]
+    values = draw(st.sampled_from([[0, 0.25, 0.5, 0.75, 1], [-30, -2.5, -0.1, 0, 0.7, 9], [0, 1]]))
+    dtype = draw(st.sampled_from([np.float64, np.float32, np.float16]))
+    hop = draw(st.sampled_from([None, None, 0.1, 0.2, 0.5, 8 * ODD_HOP]))
+    width = draw(st.sampled_from([1, 1, 1, 3, 5]))
+    noise = np.random.default_rng(draw(st.integers(0, 1000)))
+    skill = draw(st.sampled_from([0, 2, 4]))
+    frames, blocks = {}, {}
+    for clip in draw(st.permutations([*truth.scenes])):
+        count = draw(st.sampled_from([10, 14, 20, 7, 4, 2, 1, 0]))
+        own = regular_frames(count, hop) if hop else draw(irregular_frames(count))
+        rank = noise.integers(len(values), size=(count, len(labels))) - skill // 2
+        rank += skill * activity(truth, clip, own, labels)
+        frames[clip], blocks[clip] = own, np.array(values, dtype).take(rank, mode="clip")
+    return system_of(blocks, frames, labels, width, **({"hop": hop} if hop else {}))
+
+
+def activity(truth, clip, frames, labels):
+    """Frames x classes: whether the reference has an event at the frame's centre."""
+    centres = np.reshape(frames, (-1, 2)).mean(axis=1)
+    active = np.zeros((len(frames), len(labels)), bool)
+    for row in truth.events:
+        if row.clip == clip and row.label in labels:
+            active[:, labels.index(row.label)] |= (row.onset <= centres) & (centres < row.offset)
+    return active
+
+
+@st.composite
+def score_trials(draw, timed=None):
+    truth = draw(truths(timed))
+    return truth, draw(systems(truth))
+
+
+def sweep(truth, system, criterion, **options):
+    return evaluate(truth, system.scores, criterion, median_filter=system.median_filter, **options)
+
+
+def simulated_truth(seed, clips=12, seconds=10):
+    """Events of a class never meet, and times are any microsecond, so that ties do not occur."""
+    noise = np.random.default_rng(seed)
+    scenes = {f"clip{index:03}": SCENES[index % 2] for index in range(clips)}
+    rows = []
+    for clip in scenes:
+        for label in LABELS:
+            edges = np.sort(noise.integers(seconds * SECOND, size=2 * noise.integers(3)))
+            rows += [Row(clip, label, *span) for span in edges.reshape(-1, 2).tolist()]
+    incidence = {"home": ["A", "B"], "park": ["B", "C"]}
+    return Truth(rows, scenes, incidence, dict.fromkeys(scenes, seconds * SECOND))
+
+
+def simulated_events(truth, seed, jitter=0.15):
+    """The reference with shifted edges, and with some events lost and some under another label."""
+    noise, rows = np.random.default_rng(seed), []
+    for clip, label, *span in truth.events:
+        edges = np.sort(span + noise.normal(0, jitter * SECOND, 2))
+        onset, offset = edges.clip(0, truth.durations[clip]).astype(int).tolist()
+        guess = label if noise.random() < 0.8 else LABELS[noise.integers(3)]
+        rivals = [row for row in rows if (row.clip, row.label) == (clip, guess)]
+        apart = all(row.offset < onset or offset < row.onset for row in rivals)
+        if noise.random() < 0.9 and onset < offset and apart:
+            rows.append(Row(clip, guess, onset, offset))
+    return rows
+
+
+def simulated_system(truth, seed, hop=0.25, decimals=12, spread=0.3):
+    noise, frames, blocks = np.random.default_rng(seed), {}, {}
+    for clip, duration in truth.durations.items():
+        frames[clip] = regular_frames(round(duration / SECOND / hop), hop)
+        active = activity(truth, clip, frames[clip], LABELS)
+        blocks[clip] = (active + noise.normal(0, spread, active.shape)).round(decimals)
+    return system_of(blocks, frames, LABELS, hop=hop)

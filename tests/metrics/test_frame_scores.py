@@ -1,0 +1,161 @@
+"""Thresholds, the forms that scores come in, and scores that cannot be right."""
+
+import numpy as np
+import pytest
+from brute_force import COUNTS
+from scenarios import (
+    CRITERIA,
+    LABELS,
+    assert_same,
+    evaluate,
+    simulated_system,
+    simulated_truth,
+    sweep,
+    written,
+)
+
+import sceneaware_metrics as sam
+
+TRUTH = simulated_truth(0)
+SYSTEM = simulated_system(TRUTH, 0, decimals=2)
+each_criterion = pytest.mark.parametrize("kind", CRITERIA)
+
+
+def one_track(values, dtype=float, **timing):
+    block = np.array(values, dtype)[None, :, None]
+    return sam.Scores(block, ["clip"], ["A"], **(timing or {"hop": 1}))
+
+
+@each_criterion
+def test_a_sweep_at_one_threshold_equals_the_plain_criterion(kind):
+    curves = sweep(TRUTH, SYSTEM, kind, curves=True).curves
+    for seed in range(8):
+        rows = curves.groupby("class").sample(1, random_state=seed).set_index("class")
+        detections = SYSTEM.scores.detections(rows["threshold"].to_dict())
+        plain = evaluate(TRUTH, detections, kind).by_class
+        assert plain[[*COUNTS, "hm"]].to_numpy().tolist() == rows[[*COUNTS, "hm"]].values.tolist()
+
+
+@each_criterion
+def test_a_thinned_curve_keeps_the_best_points(kind):
+    full, thin = (sweep(TRUTH, SYSTEM, kind, curves=n).curves for n in (True, 6))
+    assert len(thin.merge(full)) == len(thin) <= 8 * len(LABELS) < len(full)
+    best = [curves.groupby("class")[["f_score", "hm"]].max() for curves in (full, thin)]
+    assert best[0].equals(best[1])
+
+
+@each_criterion
+@pytest.mark.parametrize("rule", ["best", "best-hm"])
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
+def test_saved_thresholds_reproduce_the_result(kind, rule, dtype, tmp_path):
+    scores = sam.Scores(np.array(SYSTEM.scores.values, dtype), TRUTH.scenes, LABELS, hop=0.25)
+    tuned = evaluate(TRUTH, scores, kind, threshold=rule)
+    tuned.save_thresholds(tmp_path / "thresholds.json")
+    again = evaluate(TRUTH, scores, kind, threshold=tmp_path / "thresholds.json")
+    assert again.by_class.equals(tuned.by_class)
+    assert "optimistic" in " ".join(tuned.notices)
+    assert not again.notices
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
+@pytest.mark.parametrize("start", [0.3, 0.7, -1000, 0])
+def test_the_best_threshold_parts_neighbouring_numbers(dtype, start):
+    low = dtype(start)
+    for _ in range(2):  # the middle rounds down for one pair, and up for the next
+        high = np.nextafter(low, dtype(np.inf))
+        result = sam.evaluate(written("A 1 2"), one_track([low, high], dtype), threshold="best")
+        assert result["micro.f_score"] == 1
+        low = high
+
+
+def test_best_hm_gives_up_a_hit_to_avoid_severe_errors():
+    scores = sam.Scores(np.array([[9, 1, 0], [5, 0, 0]])[..., None], ["a", "b"], ["A"], hop=1)
+    ref, clips = written("A 0 2", "a"), {"a": "home", "b": "park"}
+    options = {"incidence": {"home": ["A"], "park": []}, "clips": clips, "unknown_clips": "silent"}
+    assert_same(sam.evaluate(ref, scores, threshold="best", **options).micro, {"tp": 2, "fp2": 1})
+    assert_same(sam.evaluate(ref, scores, threshold="best-hm", **options).micro, {"tp": 1, "fp": 0})
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
+@pytest.mark.parametrize("value", [0.1, 0.3, 0.7])
+def test_a_score_equal_to_the_threshold_in_its_own_dtype_is_inactive(dtype, value):
+    result = sam.evaluate(written("A 0 2"), one_track([value, 1], dtype), threshold=value)
+    assert_same(result.micro, {"tp": 1, "fn": 1})
+
+
+@each_criterion
+def test_infinite_logits(kind):
+    scores = one_track([-np.inf, np.inf, 3, -np.inf])
+    assert sam.evaluate(written("A 1 2"), scores, None, kind, threshold="best").value == 1
+
+
+def test_events_after_the_end_of_the_scores_are_misses():
+    result = sam.evaluate(written("A 0 1; A 3 4"), one_track([1, 0]), threshold="best")
+    assert_same(result, {"micro.fn": 1, "micro.accuracy": None, "macro.auroc": 0.625})
+
+
+def test_offsets_a_rounding_error_from_the_next_onset_leave_no_gap():
+    scores = one_track([1, 1, 1], timestamps=[[[0, 0.333], [0.3333, 0.667], [0.6667, 1]]])
+    assert scores.detections()[["onset", "offset"]].to_numpy().tolist() == [[0, 1]]
+
+
+def test_merged_classes_take_the_larger_score():
+    scores = sam.Scores(np.array([[[1, 0], [0, 1], [0, 0]]]), ["clip"], ["A", "B"], hop=1)
+    assert sam.evaluate(written("A 0 2"), scores, map_labels={"B": "A"}).value == 1
+
+
+@pytest.mark.parametrize("criterion", [*CRITERIA, sam.PSDS2], ids=str)
+def test_the_scores_are_left_as_they_were(criterion):
+    values = np.array(SYSTEM.scores.values)
+    scores = sam.Scores(values, TRUTH.scenes, LABELS, hop=0.25)
+    evaluate(TRUTH, scores, criterion, threshold="best", median_filter=3)
+    assert np.array_equal(values, SYSTEM.scores.values)
+
+
+@pytest.mark.parametrize("settings", [sam.PSDS1, sam.PSDS2], ids=["psds1", "psds2"])
+def test_operating_points_at_every_threshold_give_the_psds_of_the_scores(settings):
+    scores = simulated_system(TRUTH, 0, decimals=1).scores
+    points = [scores.detections(level) for level in [-9, *np.unique(scores.values)]]
+    exact = evaluate(TRUTH, scores, settings)
+    assert 0 < exact.scene_psds <= exact.psds < 1
+    for tables in (points, points[::-1] + points[:3]):
+        result = evaluate(TRUTH, sam.OperatingPoints(tables), settings)
+        assert_same(result, {"psds": exact.psds, "scene_psds": exact.scene_psds})
+
+
+def test_scene_psds_is_psds_if_all_is_present():
+    everywhere = dict.fromkeys(TRUTH.incidence, LABELS)
+    noisy, settings = simulated_system(TRUTH, 0, spread=0.6), sam.PSDS(0.1, 0.1, max_efpr=1000)
+    result = sweep(TRUTH, noisy, settings, incidence=everywhere)
+    assert result.scene_psds == result.psds > sweep(TRUTH, noisy, settings).scene_psds
+
+
+def test_psds_leaves_out_a_class_without_references_and_says_so():
+    scores = sam.Scores(np.array([[[1, 1], [0, 1]]]), ["clip"], ["A", "B"], hop=1)
+    result = sam.psds(written("A 0 1"), scores, clips=2)
+    assert result.value == 1
+    assert any("PSDS leaves out" in notice and "B" in notice for notice in result.notices)
+
+
+def test_psds_needs_durations():
+    with pytest.raises(sam.InputError, match="duration"):
+        sam.psds(written("A 0 1"), one_track([1]))
+
+
+@pytest.mark.parametrize("form", [np.asarray, list])
+def test_a_nan_score_names_its_clip_and_class(form):
+    values = np.zeros((3, 4, 2))
+    values[1, 2, 1] = np.nan
+    with pytest.raises(sam.InputError, match=r"dog.*second.*NaN"):
+        sam.Scores(form(values), ["first", "second", "third"], ["cat", "dog"], hop=1)
+
+
+@pytest.mark.parametrize("times", [[0, 1, 1], [0, 2, 1], [[0, 1.5], [1, 2]], [[1, 2], [0, 1]]])
+def test_timestamps_that_do_not_increase_name_their_clip(times):
+    with pytest.raises(sam.InputError, match=r"second.*all classes.*do not increase at frame 2"):
+        sam.Scores(np.zeros((2, 2, 1)), ["first", "second"], timestamps=[[0, 1, 2], times])
+
+
+def test_a_reference_clip_without_scores_is_an_error():
+    with pytest.raises(sam.InputError, match=r"no scores.*clip011"):
+        evaluate(TRUTH, sam.Scores(np.zeros((11, 1, 3)), [*TRUTH.scenes][:11], LABELS, hop=1), None)
