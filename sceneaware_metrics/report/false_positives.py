@@ -23,7 +23,7 @@ _WIDEST_UPRIGHT_NAMES = 5.5
 _SQUARE = np.array([(-0.5, -0.5), (0.5, -0.5), (0.5, 0.5), (-0.5, 0.5)])
 _MILD, _SEVERE = colormaps["Blues"], colormaps["Oranges"]
 _EMPTY_ABSENT, _HATCH = "#e2e2e2", "///"
-_LIGHTEST, _DARKEST, _NEEDS_WHITE_TEXT = 0.1, 0.85, 0.7
+_LIGHTEST, _DARKEST = 0.08, 0.66  # black numbers stay readable on all
 
 
 def plot_false_positives(
@@ -77,7 +77,7 @@ def _draw_cells(axes: Axes, centres: Array, counts: Array, absent: Array) -> Non
     # The square root keeps small counts visible beside one that dwarfs them.
     depths = _LIGHTEST + (_DARKEST - _LIGHTEST) * np.sqrt(counts / max(counts.max(), 1))
     colours = np.where(absent[:, None], _SEVERE(depths), _MILD(depths))
-    colours[counts == 0] = _MILD(0.05)
+    colours[counts == 0] = _MILD(0.03)
     colours[(counts == 0) & absent] = to_rgba(_EMPTY_ABSENT)
     squares = centres[:, None] + _SQUARE
     axes.add_collection(PolyCollection([*squares], facecolors=colours, edgecolors="white"))
@@ -90,7 +90,7 @@ def _draw_cells(axes: Axes, centres: Array, counts: Array, absent: Array) -> Non
             x,
             y,
             shown("fp", counts[cell]),
-            color="white" if depths[cell] > _NEEDS_WHITE_TEXT else INK,
+            color="black",
             fontsize="small",
             ha="center",
             va="center_baseline",

@@ -32,7 +32,7 @@ _CAPTIONS: dict[Callable[..., Figure], tuple[str, str]] = {
     plot_leaderboard: ("Ranking", "The best system is at the top."),
     plot_false_positives: (
         "False positives by scene and class",
-        "Darker cells hold more; blank ones none.",
+        "Blank cells have none.",
     ),
     plot_class_scores: ("Scores per class", "The best F is at the top."),
     plot_class_overview: ("Scores of all classes", "Their names are in the table per class."),

@@ -106,7 +106,7 @@ def _draw_class_rocs(axes: Axes, rocs: pd.DataFrame, limit: float) -> None:
     for curve in curves.values():
         steps = curve.drop_duplicates("tpr")
         efpr, tpr = np.append(steps["efpr"], limit), np.append(steps["tpr"], steps["tpr"].iloc[-1])
-        lines += axes.step(efpr, tpr, where="post", color=INK, linewidth=0.6, alpha=0.25)
+        lines += axes.step(efpr, tpr, where="post", color=INK, linewidth=0.6, alpha=0.18)
     names = [f"Each of {len(lines):,} classes"]
     if len(lines) <= len(_CLASS_LINES):
         names = [short(str(name)) for name in curves]
