@@ -86,7 +86,7 @@ def matrix_of(table: Table, name: str) -> Stored:
     marked = [
         index
         for index, label in enumerate(table.header)
-        if index != names and not is_index(label) and not _is_remark(table.names(index).names)
+        if index != names and not is_index(label) and not table.is_remark(index)
     ]
     if not marked:
         raise InputError(f"{table.source} needs a column of 0 and 1 for each class.")
@@ -108,11 +108,3 @@ def matrix_of(table: Table, name: str) -> Stored:
         for scene, row in zip(rows, cells, strict=True)
     }
     return Stored(scenes, name, "a table of scenes by classes", columns)
-
-
-def _is_remark(cells: list[str]) -> bool:
-    return bool(cells) and not any(map(_is_mark, cells))
-
-
-def _is_mark(cell: str) -> bool:
-    return len(cell) == 1 or is_number(cell) or cell.lower() in ("true", "false", "yes", "no")

@@ -1,83 +1,101 @@
 """Tables with one value per class: new names and thresholds."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Collection, Mapping
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from ..errors import InputError, listed, quoted
 from . import objects
-from .headers import role_of
-from .sheet import Sheet
+from .headers import SYNONYMS, simplified
+from .sheet import SEPARATORS, Sheet
 from .table import Origin, Table
-from .text import check_version, is_json, is_path, parse_json, read_text
+from .text import FilePath, check_version, is_json, is_path, parse_json, read_text
+
+Value = TypeVar("Value")
+Headings = tuple[Collection[str], Collection[str]]
 
 THRESHOLDS_VERSION = 1
-
-
-def _two_columns(path: Any, text: str) -> Table:
-    sheet = Sheet(path, (), text)
-    for line in sheet.lines():  # a title has one cell
-        if len(line.cells(sheet.separator)) > 1:
-            break
-        sheet.start = line.end
-    return sheet.table(["first", "second"])
-
-
-def _pairs(table: Table, skip_first: bool, noun: str) -> dict[str, str]:
-    pairs: dict[str, str] = {}
-    rows = [
-        row for row in enumerate(zip(table.texts(0), table.texts(1), strict=True)) if any(row[1])
-    ]
-    for row, (key, value) in rows[skip_first:]:
-        if not (key and value) or pairs.setdefault(key, value) != value:
-            raise InputError(
-                f"{table.origin.of(row)}: each row needs a label and its one {noun}, and "
-                f"{quoted(key)} has {'two' if key and value else 'none'}."
-            )
-    return pairs
-
-
-def _first_row(table: Table) -> tuple[str, str]:
-    rows = zip(table.texts(0), table.texts(1), strict=True)
-    return next((row for row in rows if any(row)), ("", ""))
+_RENAMING: Headings = (
+    {"from", "old", "oldlabel", "oldname", "source", "original", "mid", "id"},
+    {"to", "new", "newlabel", "newname", "target", "displayname", "name"},
+)
+_THRESHOLDS: Headings = SYNONYMS["event_label"].split(), {"threshold"}
 
 
 def read_label_map(data: Any) -> dict[str, str]:
-    """From a mapping, or a table of two columns: each old label and its new one."""
-    source = "the label map"
+    """From a mapping, or a table of each old label and its new one."""
     if isinstance(data, Mapping):
-        table = Table(Origin(source), ["from", "to"], [list(data), list(data.values())])
+        table = Table(Origin("the label map"), ["from", "to"], [[*data], [*data.values()]])
+    elif is_path(data):
+        table = _file_table(data, read_text(data), _RENAMING)
     else:
-        table = (
-            _two_columns(data, read_text(data)) if is_path(data) else objects.table_of(data, source)
-        )
-    if len(table.header) != 2:
-        raise InputError(f"{source} needs two columns, old and new, not {listed(table.header)}.")
-    # A header needs no detection: it renames a label that does not occur.
-    return _pairs(table, False, "new name")
+        table = objects.table_of(data, "the label map")
+    old, new = _columns(table, _RENAMING)
+    return _per_label(table, old, [name or None for name in table.texts(new)], "new name")
 
 
 def read_thresholds(data: Any) -> dict[str, float]:
-    """From a mapping, a saved JSON file, or a table of two columns: class and threshold."""
+    """From a mapping, a saved JSON file, or a table of each class and its threshold."""
     source = str(data) if is_path(data) else "the thresholds"
-    if is_path(data):
-        text = read_text(data)
-        if is_json(text):
+    if is_path(data) and not is_json(text := read_text(data)):
+        table = _file_table(data, text, _THRESHOLDS)
+    else:
+        if is_path(data):
             content = parse_json(text, source)
             check_version(content, THRESHOLDS_VERSION, source)
             data = content.get("thresholds", content)
-        else:
-            table = _two_columns(data, text)
-            pairs = _pairs(table, role_of(_first_row(table)[1]) == "threshold", "threshold")
-            data = {label: value.replace(",", ".") for label, value in pairs.items()}
-    if not isinstance(data, Mapping | pd.Series):
-        raise InputError(f"{source} must map each class to its threshold.")
-    labels = [str(label).strip() for label, _ in data.items()]
-    values = Table(Origin(source), ["threshold"], [[v for _, v in data.items()]]).numbers(0)
-    if bad := [
-        label for label, value in zip(labels, values, strict=True) if not np.isfinite(value)
-    ]:
-        raise InputError(f"{source}: the threshold of {listed(bad)} is not a finite number.")
-    return dict(zip(labels, values.tolist(), strict=True))
+        if not isinstance(data, Mapping | pd.Series):
+            raise InputError(f"{source} must map each class to its threshold.")
+        data = dict(data)
+        table = Table(Origin(source), ["class", "threshold"], [[*data], [*data.values()]])
+    label, threshold = _columns(table, _THRESHOLDS)
+    values = [value if np.isfinite(value) else None for value in table.numbers(threshold).tolist()]
+    return _per_label(table, label, values, "finite threshold")
+
+
+def _headed(header: list[str], headings: Headings) -> list[int]:
+    """The columns of the keys and of the values, as far as the header names them."""
+    names = [*map(simplified, header)]
+    return [i for known in headings for i in [i for i, n in enumerate(names) if n in known][:1]]
+
+
+def _file_table(path: FilePath, text: str, headings: Headings) -> Table:
+    sheet = Sheet(path, (), text)
+    header = ["label", "value"]
+    for line in sheet.lines():
+        splits = {mark: line.cells(mark) for mark in SEPARATORS}
+        if marks := [mark for mark in SEPARATORS if len(_headed(splits[mark], headings)) == 2]:
+            sheet.separator, sheet.start, header = marks[0], line.end, splits[marks[0]]
+            break
+    else:
+        for line in sheet.lines():  # a title has one cell
+            if len(line.cells(sheet.separator)) > 1:
+                break
+            sheet.start = line.end
+    numeric = _headed(header, headings)[1:] or [1]
+    return sheet.table(header, numeric if headings is _THRESHOLDS else ())
+
+
+def _columns(table: Table, headings: Headings) -> list[int]:
+    if len(found := _headed(table.header, headings)) == 2:
+        return found
+    if len(table.header) != 2:
+        raise InputError(f"{table.source} needs two columns, not {listed(table.header)}.")
+    return [0, 1]
+
+
+def _per_label(
+    table: Table, column: int, values: list[Value | None], noun: str
+) -> dict[str, Value]:
+    found: dict[str, Value] = {}
+    for row, (label, value) in enumerate(zip(table.texts(column), values, strict=True)):
+        if not label and value is None:
+            continue
+        if not label or value is None or found.setdefault(label, value) != value:
+            raise InputError(
+                f"{table.origin.of(row)}: the label {quoted(label)} needs one {noun}. "
+                "Give each label once, with its value beside it."
+            )
+    return found

@@ -54,10 +54,15 @@ class _Clip:
         columns = sorted(
             (label, index)
             for index, label in enumerate(table.header)
-            if index not in times and label != "filename" and not is_index(label)
+            if index not in times
+            and label != "filename"
+            and not is_index(label)
+            and not table.is_remark(index)
         )
-        if not columns:
-            raise InputError(f"{self.source} has no scores. Add a column for each class.")
+        if not columns or not len(table):
+            raise InputError(
+                f"{self.source} has no scores. It needs a column per class and a row per frame."
+            )
         self.classes = [label for label, _ in columns]
         self.times = np.column_stack([table.numbers(index) for index in times if index is not None])
         self.values = np.column_stack([_own_precision(table, index) for _, index in columns])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,6 +17,7 @@ from ..timebase import as_decimal
 from .headers import SYNONYMS, role_of, simplified
 
 MISSING = frozenset({"", "na", "n/a", "nan", "null", "none"})
+_VALUE = re.compile(r"\s*([-+.#\d].*|.|n/?an?|inf\w*|true|false|yes|no)\s*", re.IGNORECASE)
 
 
 class Names(NamedTuple):
@@ -117,6 +119,15 @@ class Table:
             return Names(codes, texts)
         position = {text: i for i, text in enumerate(dict.fromkeys(filter(None, texts)))}
         return Names(np.array([*(position.get(t, -1) for t in texts), -1])[codes], list(position))
+
+    def is_remark(self, index: int) -> bool:
+        """Whether a column has words only, so that it is no class among columns of numbers."""
+        cells = self.columns[index]
+        if len(cells) and isinstance(cells[0], str) and _VALUE.fullmatch(cells[0]):
+            return False
+        is_numeric = isinstance(cells, np.ndarray) and cells.dtype.kind in "biuf"
+        words = [] if is_numeric else self.names(index).names
+        return bool(words) and not any(map(_VALUE.fullmatch, words))
 
     def texts(self, index: int) -> list[str]:
         codes, names = self.names(index)

@@ -97,6 +97,35 @@ def test_audioset_strong_with_renamed_labels(write):
     }
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        "pup\tdog\n",
+        "Merges, 2027\nTo;From;Why\ndog;pup;young\n",
+        "index,mid,display_name\n0,pup,dog",
+    ],
+)
+def test_label_maps(write, content):
+    renaming = write({"map.csv": content}) / "map.csv"
+    assert sam.evaluate([(0, 1, "dog")], [(0, 1, "Pup")], map_labels=renaming).micro["tp"] == 1
+    with pytest.raises(sam.SettingError, match="label map has no effect"):
+        sam.evaluate([(0, 1, "cat")], [(0, 1, "cat")], map_labels=renaming)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "dog,0.25\n",
+        "Threshold;Note;Class\n0,25;tuned;Dog\n",
+        '{"format_version": 1, "signature": "", "thresholds": {"dog": 0.25}}',
+    ],
+)
+def test_threshold_files(write, content):
+    scores = sam.Scores([[[0.3], [0.2]]], ["a"], ["dog"], hop=1)
+    result = sam.evaluate([(0, 1, "dog")], scores, threshold=write({"t": content}) / "t")
+    assert (result.thresholds, result.micro["f_score"]) == ({"dog": 0.25}, 1)
+
+
 def test_list_of_file_pairs(write, cli):
     folder = write(
         {
@@ -148,7 +177,7 @@ SCORES = "onset\toffset\tdog\tStop\n0\t1\t0.9\t0.1\n1\t2\t0.2\t0.8\n"
 
 
 def test_score_tables_in_any_column_order(write):
-    other = ",Stop,offset,onset,dog\n0,0.8,1,0,0.1\n\n1,0.7,3,2,0.1\n"
+    other = ",Stop,offset,onset,dog,note\n0,0.8,1,0,0.1,\n\n1,0.7,3,2,0.1,checked\n"
     found = sam.read_scores(write({"a.tsv": SCORES, "b.csv": other})).detections()
     expected = [["a", 0, 1, "dog"], ["a", 1, 2, "Stop"], ["b", 0, 1, "Stop"], ["b", 2, 3, "Stop"]]
     assert found.to_numpy().tolist() == expected
@@ -162,6 +191,7 @@ def test_score_tables_in_any_column_order(write):
         (SCORES.replace("0.2", "high"), r"b\.tsv, line 3: 'high'"),
         (SCORES.replace("1\t2\t", "0.5\t2\t"), r"Clip 'b'.* do not increase at frame 2"),
         (SCORES.replace("dog", "cat"), "differ in the classes 'cat', 'dog'"),
+        ("onset\toffset\tdog\tStop\n", r"b\.tsv has no scores"),
         ("0\t1\tdog\n", r"b\.tsv is not a table of scores"),
     ],
 )
