@@ -22,8 +22,14 @@ def evaluate_recipe(scores, ground_truth, durations, threshold=0.5, median_filte
         "psds1",
         "psds2",
     ]
-    metrics = sam.Accumulator(preset=presets, threshold=threshold, median_filter=median_filter)
-    results = metrics.update(ground_truth, scores, clips=durations).compute_all()
+    results = sam.evaluate_all(
+        ground_truth,
+        scores,
+        clips=durations,
+        preset=presets,
+        threshold=threshold,
+        median_filter=median_filter,
+    )
     return {name: result.value for name, result in results.items()}
 
 

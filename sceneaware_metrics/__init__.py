@@ -1,47 +1,17 @@
 """Sound event detection metrics that tell mild false alarms from severe ones."""
 
-from .accumulator import Accumulator
-from .api import compare, evaluate, psds, read_events, read_pairs
-from .classification import SceneResult, evaluate_scenes
-from .criteria import PSDS, PSDS1, PSDS2, Event, Intersection, Segment
-from .errors import InputError, SettingError
-from .incidence import Incidence
-from .leaderboard import Leaderboard
-from .options import Options
-from .presets import PRESETS, Preset
-from .readers.scores import read_scores
-from .readers.sources import OperatingPoints
-from .result import Result
-from .scores import Scores
-from .tabulated import from_counts
-from .version import VERSION as __version__
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
-__all__ = [
-    "PRESETS",
-    "PSDS",
-    "PSDS1",
-    "PSDS2",
-    "Accumulator",
-    "Event",
-    "Incidence",
-    "InputError",
-    "Intersection",
-    "Leaderboard",
-    "OperatingPoints",
-    "Options",
-    "Preset",
-    "Result",
-    "SceneResult",
-    "Scores",
-    "Segment",
-    "SettingError",
-    "__version__",
-    "compare",
-    "evaluate",
-    "evaluate_scenes",
-    "from_counts",
-    "psds",
-    "read_events",
-    "read_pairs",
-    "read_scores",
-]
+if TYPE_CHECKING:
+    from .public import *  # noqa: F403
+else:
+    # Loaded on first use, so that the commands handle Ctrl-C while pandas is still loading.
+    def __getattr__(name: str) -> Any:
+        public = import_module(".public", __name__)
+        if name != "__all__" and name not in public.__all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(public, name)
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__getattr__("__all__")})

@@ -8,9 +8,9 @@ from typing import Any
 from .batches import Batch, joined, read_batch
 from .clips import ClipSources
 from .errors import SettingError, counted, listed
-from .incidence import Incidence
 from .labels import LabelMap
 from .options import Options
+from .reference import incidence_of
 from .result import Result
 from .scorer import Scorer
 from .thresholds import parse_threshold
@@ -71,11 +71,7 @@ class Accumulator:
     def compute_all(self) -> dict[str | None, Result]:
         """The result so far under each preset, by its name."""
         ref, est, clips = joined(self.batches, self.options.clips)
-        scorer = Scorer(ref, replace(self.options, clips=clips))
-        trial = scorer.read(est)
-        results = {preset.name: scorer.score(trial, preset, self.name) for preset in scorer.presets}
-        scorer.check_all_used()
-        return results
+        return Scorer(ref, replace(self.options, clips=clips)).score_all(est, self.name)
 
     def __repr__(self) -> str:
         clips = {clip for batch in self.batches for clip in batch.reference.clips}
@@ -85,19 +81,12 @@ class Accumulator:
 def _self_contained(options: Options) -> Options:
     """With files read and objects copied, so that mistakes show now and settings compare."""
     sources = ClipSources(options.clips, options.scene_pattern)
-    incidence, classes = options.incidence, options.classes
-    if incidence is not None:
-        incidence = Incidence.of(
-            incidence,
-            clips=sources.table,
-            scene_pattern=options.scene_pattern,
-            label_column=options.label_columns,
-        )
+    classes = options.classes
     if classes is not None and not isinstance(classes, str):
         classes = sorted(map(str, classes))
     return replace(
         options,
-        incidence=incidence,
+        incidence=incidence_of(options, sources),
         preset=list(options.preset) if isinstance(options.preset, list | tuple) else options.preset,
         threshold=parse_threshold(options.threshold),
         clips=sources.table or options.clips,

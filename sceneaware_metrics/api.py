@@ -35,14 +35,20 @@ def evaluate(
     `ref` and `est` are paths, DataFrames, lists of dicts or mappings from clips to events.
     `Options` describes `incidence`, `criterion` and the other keywords.
     """
-    scorer = Scorer(ref, Options(incidence=incidence, criterion=criterion, **options))
-    if len(scorer.presets) > 1:
-        raise SettingError("`evaluate` takes one preset. Use `compare` for several.")
+    if isinstance(preset := options.get("preset"), list | tuple) and len(preset) > 1:
+        raise SettingError("`evaluate` takes one preset. Use `evaluate_all` for several.")
+    results = evaluate_all(ref, est, incidence=incidence, criterion=criterion, name=name, **options)
+    return next(iter(results.values()))
+
+
+def evaluate_all(
+    ref: Any, est: Any, *, name: str | None = None, **options: Any
+) -> dict[str | None, Result]:
+    """As `evaluate`, for a list of presets: the result of each, by its name."""
     path = path_of(est)
-    system = name or (path.name if path else "estimate")
-    result = scorer.score(scorer.read(est), scorer.presets[0], system)
-    scorer.check_all_used()
-    return result
+    return Scorer(ref, Options(**options)).score_all(
+        est, name or (path.name if path else "estimate")
+    )
 
 
 def psds(ref: Any, est: Any, settings: PSDS = PSDS1, **options: Any) -> Result:

@@ -11,7 +11,7 @@ from .clips import ClipFacts, ClipSources
 from .errors import InputError, counted, listed, quoted
 from .names import match_clips, positions
 from .options import Options
-from .readers.annotations import Annotations, Reading
+from .readers.annotations import Annotations
 from .readers.clips import ClipTable
 from .readers.sources import OperatingPoints, Points, read_reference, read_system
 from .readers.text import is_path
@@ -32,9 +32,7 @@ class Batch(NamedTuple):
 
 def read_batch(ref: Any, est: Any, clips: Any, options: Options) -> Batch:
     reference = read_reference(ref, options.label_columns, "the reference")
-    reading = Reading(options.label_columns, options.threshold is not None)
-    for_psds = any(preset.criterion.name == "psds" for preset in options.presets())
-    found = read_system(est, reading, for_psds)
+    found = read_system(est, options)
     system: Scores | list[Annotations]
     if isinstance(found, Scores):
         system, names = copy(found), found.clips

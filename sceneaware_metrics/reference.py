@@ -48,6 +48,18 @@ class Reference:
         return None if self.incidence is None else self.incidence.mask(self.scenes, classes)
 
 
+def incidence_of(options: Options, sources: ClipSources) -> Incidence | None:
+    """If it has to be derived, its annotations are read like the reference."""
+    if options.incidence is None:
+        return None
+    return Incidence.of(
+        options.incidence,
+        clips=sources.table,
+        scene_pattern=options.scene_pattern,
+        label_column=options.label_columns,
+    )
+
+
 class Scope:
     """The annotations with the options that decide what is scored, and the names that are known."""
 
@@ -90,14 +102,8 @@ class Scope:
         )
 
     def _load_incidence(self) -> Incidence | None:
-        if self.options.incidence is None:
+        if (incidence := incidence_of(self.options, self.sources)) is None:
             return None
-        incidence = Incidence.of(
-            self.options.incidence,
-            clips=self.sources.table,
-            scene_pattern=self.options.scene_pattern,
-            label_column=self.options.label_columns,
-        )
         self._notices += [notice for notice in incidence.notices if notice not in self._notices]
         return incidence.renamed(self.new_name) if self.new_name.new_names else incidence
 

@@ -15,7 +15,6 @@ from .events import Events
 from .measures import AREAS, NEGATIVE_RATES, RATES
 from .options import Options
 from .presets import Preset
-from .readers.annotations import Reading
 from .readers.sources import Points, read_reference, read_system
 from .reference import Reference, Scope
 from .result import AVERAGES, Result
@@ -56,21 +55,27 @@ class Scorer:
         }
 
     def read(self, est: Any) -> Trial:
-        reading = Reading(self._options.label_columns, self._options.threshold is not None)
-        is_psds = [isinstance(preset.criterion, PSDS) for preset in self.presets]
-        system = read_system(est, reading, for_psds=any(is_psds))
+        system = read_system(est, self._options)
         for table in system.tables if isinstance(system, Points) else [system]:
             self._idle["label column"] &= not getattr(table, "used_label_column", False)
         return align(self._scope, system)
+
+    def score_all(self, est: Any, system: str) -> dict[str | None, Result]:
+        """The only system's result under each preset, by its name."""
+        trial = self.read(est)
+        results = {preset.name: self.score(trial, preset, system) for preset in self.presets}
+        self.check_all_used()
+        return results
 
     def check_all_used(self) -> None:
         """Refuse a setting that had no effect on any system."""
         reasons = {
             "threshold": "no system has frame scores or a confidence column",
             "median filter": "no system has frame scores",
+            "label map": "none of its old labels, in its first column, occurs",
             "label column": f"no table has the column {listed(self._options.label_columns)}",
         }
-        for setting, idle in self._idle.items():
+        for setting, idle in (self._idle | {"label map": self._scope.new_name.is_idle}).items():
             if idle:
                 raise SettingError(
                     f"The {setting} has no effect: {reasons[setting]}. Leave it out."

@@ -1,7 +1,10 @@
 """The entry points of `score-sed` and `train-sed`. Only the commands print."""
 
+import gc
 import sys
 from importlib.util import find_spec
+
+import click
 
 from .running import run
 
@@ -9,22 +12,33 @@ TRAINING_PACKAGES = ("torch", "librosa", "soundfile", "pooch", "matplotlib")
 
 
 def score_sed() -> None:
-    from .score import score
-    from .subcommands import SUBCOMMANDS
-
-    arguments = sys.argv[1:]
-    if arguments and arguments[0] in SUBCOMMANDS:
-        run(SUBCOMMANDS[arguments[0]], f"score-sed {arguments[0]}", arguments[1:])
-    else:
-        run(score, "score-sed", arguments)
+    run(_load_scoring)
 
 
 def train_sed() -> None:
+    run(_load_training)
+
+
+def _load_scoring() -> tuple[click.Command, str, list[str]]:
+    # What the imports create lives until the end. Collecting it only slows the start and the exit.
+    gc.disable()
+    from .score import score
+    from .subcommands import SUBCOMMANDS
+
+    gc.freeze()
+    gc.enable()
+    arguments = sys.argv[1:]
+    if arguments and arguments[0] in SUBCOMMANDS:
+        return SUBCOMMANDS[arguments[0]], f"score-sed {arguments[0]}", arguments[1:]
+    return score, "score-sed", arguments
+
+
+def _load_training() -> tuple[click.Command, str, list[str]]:
     if missing := [name for name in TRAINING_PACKAGES if find_spec(name) is None]:
-        sys.exit(
-            f"Error: train-sed needs the train extra ({', '.join(missing)} missing). In a clone "
-            'of sceneaware-metrics, run: pip install ".[train]"'
+        raise click.ClickException(
+            f"train-sed needs the train extra ({', '.join(missing)} missing). In a clone of "
+            'sceneaware-metrics, run: pip install ".[train]"'
         )
     from ..training.cli import main
 
-    run(main, "train-sed", sys.argv[1:])
+    return main, "train-sed", sys.argv[1:]

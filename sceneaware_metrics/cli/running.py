@@ -2,19 +2,21 @@
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable
 
 import click
 
 from ..errors import InputError, SettingError
-from ..output.markup import plain
+from ..output.stderr import say
 
 BAD_DATA, BAD_USAGE, INTERRUPTED, CLOSED_PIPE = 1, 2, 130, 141
 
 
-def run(command: click.Command, name: str, arguments: Sequence[str]) -> None:
+def run(load: Callable[[], tuple[click.Command, str, list[str]]]) -> None:
+    """`load` imports the command, and gives it with its name and arguments."""
     try:
-        with command.make_context(name, list(arguments)) as context:
+        command, name, arguments = load()
+        with command.make_context(name, arguments) as context:
             command.invoke(context)
         sys.stdout.flush()
     except click.exceptions.Exit as stop:
@@ -34,10 +36,6 @@ def run(command: click.Command, name: str, arguments: Sequence[str]) -> None:
         if isinstance(error, BrokenPipeError):
             sys.exit(CLOSED_PIPE)
         _fail(f"{error.filename or 'The output'}: {error.strerror or error}.", BAD_DATA)
-
-
-def say(kind: str, message: str) -> None:
-    click.echo(f"{kind}: " + "\n".join(map(plain, message.split("\n"))), err=True)
 
 
 def _fail(message: str, status: int) -> None:

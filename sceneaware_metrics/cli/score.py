@@ -14,7 +14,9 @@ from ..criteria import CRITERIA
 from ..errors import InputError, SettingError, counted
 from ..leaderboard import Leaderboard
 from ..options import UNKNOWN_CLIPS
+from ..output.bars import progress_bars
 from ..output.formats import render, spreadsheet
+from ..output.stderr import say
 from ..readers.files import pair_paths
 from ..readers.incidence import locate
 from ..readers.sources import OperatingPoints, ScoreFiles
@@ -24,8 +26,7 @@ from ..thresholds import BEST
 from ..version import VERSION
 from .criteria import PARAMETERS, take_presets
 from .destinations import check_outputs, deliver, format_option, output_option
-from .progress import progress_bars
-from .running import BAD_DATA, say
+from .running import BAD_DATA
 
 REPORT_CURVE_POINTS = 400
 SYSTEM_OPTIONS: dict[str, Callable[[str], list[Any]]] = {

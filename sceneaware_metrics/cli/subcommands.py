@@ -9,15 +9,15 @@ from ..classification import evaluate_scenes
 from ..errors import SettingError
 from ..incidence import Incidence
 from ..names import Vocabulary
+from ..output.bars import progress_bars
 from ..output.formats import render_incidence, render_scenes
 from ..output.markup import Section
+from ..output.stderr import say
 from ..output.text import text
 from ..presets import PRESETS, lower_is_better
 from ..readers.incidence import bundled, locate
 from ..signature import settings_of
 from .destinations import check_outputs, deliver, format_option, output_option
-from .progress import progress_bars
-from .running import say
 
 command = partial(click.command, context_settings={"help_option_names": ["-h", "--help"]})
 scene_pattern_option = click.option(

@@ -13,7 +13,8 @@ try:
     from torchmetrics.utilities import dim_zero_cat
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError(
-        f"{error}. Install it with: pip install 'sceneaware-metrics[torchmetrics]'", name=error.name
+        f'{error}. In a clone of sceneaware-metrics, run: pip install ".[torchmetrics]"',
+        name=error.name,
     ) from error
 
 from ..accumulator import Accumulator

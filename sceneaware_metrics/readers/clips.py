@@ -29,6 +29,8 @@ class ClipTable(NamedTuple):
 def read_clips(data: Any, source: str = "the clips", scenes_only: bool = False) -> ClipTable:
     """From a table, or a mapping from each clip to its duration, its scene or a dict of those."""
     table = _clip_file(data, scenes_only) if is_path(data) else _clip_object(data, source)
+    if not table.header:
+        raise InputError(f"{source} must describe at least one clip.")
     clips = table.texts(table.require("filename"))
     scene, duration, group = map(table.find, ("scene_label", "duration", "group"))
     if scenes_only and scene is None:  # a classifier's output may call its scenes labels

@@ -7,7 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from ..criteria import PSDS
 from ..errors import InputError, counted
+from ..options import Options
 from ..scores import Scores
 from ..tracks import DEFAULT_THRESHOLD
 from . import files, objects
@@ -75,8 +77,9 @@ def read_reference(data: Any, label_columns: Iterable[str], source: str) -> Anno
     return replace(found.keeping(sure), notices=[*found.notices, notice])
 
 
-def read_system(data: Any, reading: Reading, for_psds: bool) -> Annotations | Scores | Points:
+def read_system(data: Any, options: Options) -> Annotations | Scores | Points:
     """A system's output. A folder or a mapping shows by its content which kind it holds."""
+    reading = Reading(options.label_columns, confidence=options.threshold is not None)
     if isinstance(data, Scores):
         return data
     if isinstance(data, ScoreFiles):
@@ -94,6 +97,7 @@ def read_system(data: Any, reading: Reading, for_psds: bool) -> Annotations | Sc
     if not reading.label_columns and is_score_file(next(iter(files.folder_files(data).values()))):
         return read_scores(data)
     parts = files.read_folder_files(data, reading)
+    for_psds = any(isinstance(preset.criterion, PSDS) for preset in options.presets())
     if for_psds and not any(len(p.events) and p.lone for p in parts) and files.shared_clip(parts):
         return _read_points(data, reading)
     return files.as_one(data, parts)

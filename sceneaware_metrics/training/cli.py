@@ -11,9 +11,9 @@ import click
 from rich.filesize import decimal
 
 from sceneaware_metrics import InputError, SettingError
-from sceneaware_metrics.cli.progress import progress_bars
-from sceneaware_metrics.cli.running import say
+from sceneaware_metrics.output.bars import progress_bars
 from sceneaware_metrics.output.markup import plain
+from sceneaware_metrics.output.stderr import say
 from sceneaware_metrics.progress import tracked
 from sceneaware_metrics.training import audio, experiment, prediction, summary, tables, tut
 from sceneaware_metrics.training.corpus import Split, load_corpus
