@@ -14,7 +14,7 @@ from .options import Options
 from .progress import tracked
 from .readers import files
 from .readers.annotations import Annotations, Reading
-from .readers.sources import read_annotations
+from .readers.sources import read_annotations, read_reference
 from .readers.text import FilePath
 from .result import Result
 from .scorer import Scorer
@@ -95,13 +95,18 @@ def read_events(
     clips: Any = None,
     scene_pattern: str | None = None,
     label_column: str | Sequence[str] = (),
+    as_reference: bool = False,
 ) -> pd.DataFrame:
     """Any events as a DataFrame of filename, scene_label, onset, offset and event_label.
 
-    A silent clip has one row without times. A confidence column is kept, not applied.
+    A silent clip has one row without times. A confidence column is kept; with `as_reference` it
+    is applied instead, as soft labels.
     """
     columns = Options(label_column=label_column).label_columns
-    found = read_annotations(source, Reading(columns, confidence=True), "the events")
+    if as_reference:
+        found = read_reference(source, columns, "the events")
+    else:
+        found = read_annotations(source, Reading(columns, confidence=True), "the events")
     facts = ClipFacts(found.clips, found.scenes, ClipSources(clips, scene_pattern), found.source)
     frame = found.events.to_frame(found.clips, found.labels)
     if found.confidence is not None:

@@ -37,7 +37,7 @@ class Split:
     @classmethod
     def read(cls, source: Path, audio_root: Path | None, scene_pattern: str | None) -> "Split":
         """Audio is sought beside a folder's annotations, then under the root or beside a table."""
-        events = read_events(source, scene_pattern=scene_pattern)
+        events = read_events(source, scene_pattern=scene_pattern, as_reference=True)
         if events.empty or (events["filename"].fillna("") == "").any():
             raise InputError(f"{source} names no audio files. Give a table with a filename column.")
         if source.is_dir():

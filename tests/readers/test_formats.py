@@ -154,6 +154,7 @@ def test_soft_labels_count_above_one_half(write):
     result = sam.evaluate(write({"ref.csv": RATED}) / "ref.csv", [("a", 0, 3, "x")])
     assert (result.micro["tp"], result.micro["fp"], result.micro["fn"]) == (1, 2, 0)
     assert "1 of its 3 rows" in result.notices[0]
+    assert events(write({"ref.csv": RATED}), as_reference=True) == [("a", 0, 1, "x")]
 
 
 @pytest.mark.parametrize(
