@@ -115,7 +115,7 @@ def _ranked(rivals: Sequence[Result]) -> list[tuple[Any, ...]]:
 
     p_values = np.full(len(rivals), np.nan)
     leader = rivals[order[0]]
-    if " bootstrap:" in leader.settings and rank_by in leader.samples:
+    if leader.resamples and rank_by in leader.samples:
         for index in order[1:]:
             if (samples := rivals[index].samples.get(rank_by)) is not None:
                 resampled = leader.samples[rank_by] - samples

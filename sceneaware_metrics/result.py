@@ -56,6 +56,8 @@ class Result:
     """Steps of class, efpr and tpr."""
     curves: pd.DataFrame | None = None
     """Class, threshold, counts and rates, if `curves` was asked for."""
+    resamples: int = 0
+    """The size of the bootstrap."""
     samples: dict[str, Array] = field(default_factory=dict)
     """Each headline value in each resample."""
     intervals: dict[str, tuple[float, float]] = field(default_factory=dict)

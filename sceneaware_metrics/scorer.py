@@ -116,6 +116,7 @@ class Scorer:
             estimate,
             thresholds,
             swept.class_values,
+            resamples=self._options.bootstrap,
             **(swept.values | swept.frames),  # type: ignore[arg-type]
         )
         return with_intervals(result, draws, swept.samples) if draws else result

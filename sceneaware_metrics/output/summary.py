@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from ..result import Result
 
 WORST_CELLS = 5
+NOTABLE_P = 0.01
 TITLES = {
     "f_score": "F",
     "iou": "IoU",
@@ -113,8 +114,7 @@ def _headlines(result: Result) -> Iterator[Section]:
             "such as tut, or your development annotations with their scenes."
         )
     else:
-        share = f", or {result.micro['fp2'] / result.micro['fp']:.0%}" if result.micro["fp"] else ""
-        lines.append(f"False positives: {fp1} mild (FP1), {fp2} severe (FP2){share}.")
+        lines.append(f"Of the false positives: {fp1} mild (FP1), {fp2} severe (FP2).")
     yield Section(lines=lines)
 
 
@@ -200,6 +200,8 @@ def ranking_sections(board: Leaderboard, preset: str | None) -> list[Section]:
             "-" if p != p else "<0.001" if p < 0.001 else f"{p:.3f}" for p in ranking["p_value"]
         ]
         notes.append("p: paired bootstrap against the first system, Holm-corrected.")
+        if (floor := min(ranking["p_value"].count() / (first.resamples + 1), 1)) > NOTABLE_P:
+            notes.append(f"With so few resamples for so many systems, no p is below {floor:.3f}.")
     for name in ("f_score", "hm", "iou"):
         if f"{average}.{name}" != rank_by and ranking[name].notna().any():
             columns[title_of(name)] = cells(name, name)

@@ -51,6 +51,12 @@ def test_a_malformed_submission_is_named_and_the_rest_are_ranked(cli):
     ]
 
 
+def test_a_ranking_says_when_its_p_values_cannot_be_small(cli):
+    arguments = [*REF, "--submissions", "submissions", "--bootstrap"]
+    assert "no p is below 0.100" in cli(*arguments, "19").out
+    assert "no p is below" not in cli(*arguments, "1000").out
+
+
 def test_a_submission_may_be_a_folder_of_operating_points(cli):
     shutil.copytree("submissions", "entries/points")
     psds = [*REF, "--clips", "clips.csv", "--preset", "psds1", "--format", "json"]
