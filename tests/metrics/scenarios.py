@@ -1,6 +1,7 @@
 """Generated inputs in the brute-force scorer's terms, and the same as a user would pass them."""
 
 import math
+import random
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -56,10 +57,9 @@ def assert_same(found, expected):
     assert given == pytest.approx(wanted, abs=1e-9, nan_ok=True), f"{given} is not {wanted}"
 
 
-# Times lie on a coarse grid, so that ties are common, or one microsecond beside it.
-nudges = st.sampled_from([0] * 8 + [-1, 1])
-times = st.builds(lambda step, nudge: max(0, step * 100_000 + nudge), st.integers(0, 20), nudges)
-lengths = st.sampled_from([0, 1, 1, 2, 3, 4, 5, 10, 15]).map(lambda steps: steps * 100_000)
+# Hypothesis chooses sizes and settings, and a seeded generator the rest. That gives far more
+# varied examples in a short run than drawing each number does.
+generators = st.integers(0, 2**32).map(random.Random)
 shares = st.sampled_from([0.5, 0.1, 0.3, 0.7, 1.0, 0.0])
 
 segment_criteria = st.builds(sam.Segment, st.sampled_from([1.0, 0.1, 0.3, 0.25, ODD_HOP]))
@@ -80,38 +80,43 @@ psds_settings = st.builds(
     dtc=shares,
     gtc=shares,
     cttc=shares,
-    alpha_ct=st.sampled_from([0.0, 0.5, 1.0]),
+    alpha_ct=st.sampled_from([0.5, 1.0, 0.0]),
     alpha_st=st.sampled_from([0.0, 0.5, 1.0]),
-    max_efpr=st.sampled_from([100.0, 1000.0, 3000.0, 20_000.0]),
+    max_efpr=st.sampled_from([20_000.0, 5000.0, 2000.0, 100.0]),
 )
 
 
+def on_grid(noise, first, last):
+    """A time on a coarse grid, so that ties are common, or one microsecond beside it."""
+    return noise.randint(first, last) * 100_000 + noise.choice([0] * 8 + [-1, 1])
+
+
 @st.composite
-def events(draw, clips, near=()):
+def events(draw, clips, near=(), labels=LABELS):
     """Any events, and some that differ a little from those `near`."""
-    rows = []
-    for _ in range(draw(st.sampled_from([4, 8, 6, 7, 5, 3, 2, 1, 0]))):
-        clip, label = draw(st.sampled_from(clips)), draw(st.sampled_from(LABELS))
-        onset, length = draw(times), draw(lengths)
-        if near and draw(st.booleans()):
-            model = draw(st.sampled_from(near))
-            clip, label = model.clip, draw(st.sampled_from([model.label, label]))
-            onset = max(0, model.onset + draw(st.integers(-2, 2)) * 100_000 + draw(nudges))
-            length = max(0, model.offset - onset + draw(st.integers(-2, 2)) * 100_000)
-        rows.append(Row(clip, label, onset, onset + length))
+    noise, rows = draw(generators), []
+    for _ in range(draw(st.sampled_from([3, 5, 1, 4, 2, 0])) * len(clips)):
+        clip, label, onset = noise.choice(clips), noise.choice(labels), on_grid(noise, 0, 20)
+        offset = onset + noise.choice([0, 1, 1, 2, 3, 4, 5, 10, 15]) * 100_000
+        if near and noise.random() < 0.5:
+            model = noise.choice(near)
+            clip, label = model.clip, noise.choice([model.label, model.label, label])
+            onset, offset = (time + on_grid(noise, -2, 2) for time in (model.onset, model.offset))
+        rows.append(Row(clip, label, max(0, onset), max(0, onset, offset)))
     return rows
 
 
 @st.composite
 def truths(draw, timed=None):
-    clips = [f"clip{index}" for index in range(draw(st.integers(1, 4)))]
-    scenes = {clip: draw(st.sampled_from(SCENES)) for clip in clips}
-    incidence = {scene: sorted(draw(st.sets(st.sampled_from(LABELS)))) for scene in SCENES}
+    noise, clips = draw(generators), [f"clip{index}" for index in range(draw(st.integers(1, 4)))]
+    scenes = {clip: noise.choice(SCENES) for clip in clips}
+    incidence = {scene: noise.sample(LABELS, noise.randint(0, 3)) for scene in SCENES}
     durations = None
     if timed or draw(st.booleans()):
-        durations = {clip: draw(times) + SECOND for clip in clips}
-    rows = draw(events(clips))
-    rows += draw(events(clips, rows))[:3]
+        durations = {clip: on_grid(noise, 10, 30) for clip in clips}
+    labels = LABELS[: noise.choice([3, 3, 2, 2, 1])]
+    rows = draw(events(clips, labels=labels))
+    rows += draw(events(clips, rows, labels))[:3]
     return Truth(rows, scenes, incidence | {"anywhere": LABELS}, durations)
 
 
@@ -151,13 +156,12 @@ def regular_frames(count, hop):
     return list(pairwise(round(k * exact(hop) * SECOND) for k in range(count + 1)))
 
 
-@st.composite
-def irregular_frames(draw, count):
-    frames, end = [], draw(st.sampled_from([0, 0, 300_000]))
+def irregular_frames(count, noise):
+    frames, end = [], noise.choice([0, 0, 300_000])
     for _ in range(count):
-        start = end + draw(st.sampled_from([0, 0, 0, 0, 100_000, 700_000]))
-        end = start + draw(st.sampled_from([50_000, 100_000, 200_000, 500_000]))
-        frames.append((start, end))
+        start = end + noise.choice([0] * 6 + [100_000, 700_000])
+        end = start + noise.choice([50_000, 100_000, 200_000, 500_000])
+        frames.append((int(start), int(end)))
     return frames
 
 
@@ -169,12 +173,12 @@ def systems(draw, truth):
     dtype = draw(st.sampled_from([np.float64, np.float32, np.float16]))
     hop = draw(st.sampled_from([None, None, 0.1, 0.2, 0.5, 8 * ODD_HOP]))
     width = draw(st.sampled_from([1, 1, 1, 3, 5]))
-    noise = np.random.default_rng(draw(st.integers(0, 1000)))
-    skill = draw(st.sampled_from([0, 2, 4]))
+    noise = np.random.default_rng(draw(st.integers(0, 2**32)))
+    skill = draw(st.sampled_from([2, 4, 0]))
     frames, blocks = {}, {}
-    for clip in draw(st.permutations([*truth.scenes])):
-        count = draw(st.sampled_from([10, 14, 20, 7, 4, 2, 1, 0]))
-        own = regular_frames(count, hop) if hop else draw(irregular_frames(count))
+    for clip in noise.permutation([*truth.scenes]).tolist():
+        count = int(noise.choice([0, 1, 2, 5, 8, 11, 14, 17, 20]))
+        own = regular_frames(count, hop) if hop else irregular_frames(count, noise)
         rank = noise.integers(len(values), size=(count, len(labels))) - skill // 2
         rank += skill * activity(truth, clip, own, labels)
         frames[clip], blocks[clip] = own, np.array(values, dtype).take(rank, mode="clip")

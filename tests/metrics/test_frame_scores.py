@@ -1,6 +1,7 @@
 """Thresholds, the forms that scores come in, and scores that cannot be right."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from brute_force import COUNTS
 from scenarios import (
@@ -159,3 +160,56 @@ def test_timestamps_that_do_not_increase_name_their_clip(times):
 def test_a_reference_clip_without_scores_is_an_error():
     with pytest.raises(sam.InputError, match=r"no scores.*clip011"):
         evaluate(TRUTH, sam.Scores(np.zeros((11, 1, 3)), [*TRUTH.scenes][:11], LABELS, hop=1), None)
+
+
+def test_best_hm_trades_a_severe_false_alarm_for_a_mild_one():
+    scores = sam.Scores(np.array([[9, 0, 5], [9, 5, 9]])[..., None], ["a", "b"], ["A"], hop=1)
+    result = sam.evaluate(
+        written("A 0 1", "a"),
+        scores,
+        {"home": ["A"], "park": []},
+        "event",
+        threshold="best-hm",
+        clips={"a": "home", "b": "park"},
+        unknown_clips="silent",
+    )
+    assert_same(result.micro, {"tp": 1, "fp1": 1, "fp2": 1})
+
+
+def test_one_detection_can_find_many_references():
+    ref = written("A 0 .9; A 1 1.9; A 2 2.9; A 3 3.9; A 4 5")
+    curves = sam.evaluate(ref, one_track([2, 1, 1, 1, 2]), None, "intersection", curves=True).curves
+    assert curves["tp"].tolist() == [0, 2, 5]
+
+
+@pytest.mark.parametrize(("max_efpr", "value"), [(0.9, 0), (1.5, 1 / 6), (2.5, 2 / 5), (4, 5 / 8)])
+def test_psds_keeps_the_last_threshold_within_the_limit(max_efpr, value):
+    """In one hour, false alarms and hits take turns as the threshold falls."""
+    values = np.zeros((6, 3, 1))
+    values[:, 0, 0] = [8, 6, 9, 7, 5, 4]
+    ref = pd.concat([written("A 0 200", "0"), written("A 0 200", "1")])
+    result = sam.psds(
+        ref,
+        sam.Scores(values, classes=["A"], hop=200),
+        sam.PSDS(max_efpr=max_efpr),
+        clips=600,
+        unknown_clips="silent",
+    )
+    assert result.value == pytest.approx(value)
+
+
+def test_scores_too_large_to_copy_at_once(tmp_path):
+    shape, labels = (1, 900_000, 40), [f"class{index}" for index in range(40)]
+    values = np.memmap(tmp_path / "scores", np.float16, "w+", shape=shape)
+    values[0, range(40), range(40)] = 1
+    ref = written(";".join(f"{label} {i} {i + 1}" for i, label in enumerate(labels)))
+    assert sam.evaluate(ref, sam.Scores(values, ["clip"], labels, hop=1), None, "event").value == 1
+
+
+def test_bfloat16_scores_are_compared_in_their_own_precision():
+    torch = pytest.importorskip("torch")
+    values = torch.tensor([[[0.3], [0.31]]], dtype=torch.bfloat16)
+    result = sam.evaluate(
+        written("A 1 2"), sam.Scores(values, ["clip"], ["A"], hop=1), threshold=0.3
+    )
+    assert result.value == 1

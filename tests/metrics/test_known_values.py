@@ -59,6 +59,8 @@ SMALL = [
     (SECOND, "A 0 3", "A -0.01 3", {"micro.f_score": 1}),
     (SECOND, "A 0 1", "A 1 2", {"micro.accuracy": None, "micro.hm": None}),
     (SECOND, "A .5 .5; A 2 2", "", {"micro.fn": 1}),
+    (SECOND, "A 0 1; B 0 1", "C 0 1; D 0 1; A 5 6", {"micro.substitutions": 2}),
+    (sam.Segment(1 / 128), "A .02 .021", "A .023437 .023438", {"micro.f_score": 1}),
     (EVENT, "A .6 2", "A .8 2", {"micro.f_score": 1}),
     (EVENT, "A .6 2", "A .800001 2", {"micro.f_score": 0}),
     (EVENT, "A 0 10", "A 0 12", {"micro.f_score": 1}),
@@ -74,6 +76,7 @@ SMALL = [
     (EVENT, "A 1 2; B 1.3 2", "A 1.15 2; B .9 2", {"micro.tp": 1, "micro.substitutions": 0}),
     (HALF, "A .1 .3", "A .1 .5", {"micro.f_score": 1}),
     (HALF, "A .1 .3", "A .1 .500002", {"micro.f_score": 0}),
+    (HALF, "A 0 1", "A 0 5", {"micro.tp": 0, "micro.fp": 1, "micro.fn": 1}),
     (HALF, "A 0 10", "A 0 5", {"micro.f_score": 1}),
     (HALF, "A 0 10", "A 0 3; A 0 3", {"micro.f_score": 0}),
     (HALF, "A 0 1; A 1 2", "A 0 2", {"micro.tp": 1, "micro.f_score": 1}),
@@ -117,3 +120,26 @@ def test_in_a_conflict_hits_count_and_false_positives_are_severe():
     result = sam.evaluate(ref, written("A 1 3"), {"home": ["B"], "park": ["A"]})
     assert_same(result.micro, {"tp": 1, "fn": 1, "fp1": 0, "fp2": 1, "hm": 0.4})
     assert result.conflicts.to_dict("records") == [{"scene": "home", "class": "A", "events": 1}]
+
+
+def test_a_class_without_events_on_either_side_is_left_out_of_the_macro_average():
+    result = sam.evaluate(written("A 0 1"), written("A 0 2"), clips=4, classes=["A", "unheard"])
+    assert_same(result, {"macro.f_score": 2 / 3, "macro.accuracy": 3 / 4, "micro.accuracy": 7 / 8})
+
+
+def test_which_of_two_rivals_is_missed_does_not_depend_on_their_order():
+    ref, est = written("A 1 2; A 1 2.1"), written("A 1 2.05")
+    one, other = (sam.evaluate(rows, est, criterion="event").errors for rows in (ref, ref[::-1]))
+    assert len(one) == 1
+    assert one.equals(other)
+
+
+def test_cross_triggers_are_averaged_over_the_other_classes_with_references():
+    # A finds its first event, and has one false alarm: a third of it on A, two thirds on B.
+    ref = written("A 0 900; A 1800 2100; B 2100 3600")
+    values = np.array([[[1, 0, 1], [0, 0, 0], [1, 1, 0], [0, 1, 0]]])
+    scores = sam.Scores(values, ["clip"], ["A", "B", "C"], hop=900)
+    settings = sam.PSDS(dtc=0.5, gtc=0.5, cttc=0.3, alpha_ct=0.5, max_efpr=10)
+    efpr = 1 + 0.5 * 3600 / 1500
+    value = sam.psds(ref, scores, settings, clips=3600).by_class["psds"]["A"]
+    assert value == pytest.approx(0.5 * (1 - efpr / 10))
