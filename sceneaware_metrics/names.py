@@ -1,8 +1,9 @@
 """How the names of clips, classes and scenes match across files."""
 
 import difflib
+import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from unicodedata import normalize
 
 import numpy as np
@@ -12,8 +13,9 @@ from .errors import InputError, listed, quoted
 
 AUDIO_EXTENSIONS = frozenset(
     {".aac", ".aif", ".aiff", ".au", ".caf", ".flac", ".m4a", ".mp3", ".mp4", ".oga", ".ogg"}
-    | {".opus", ".w64", ".wac", ".wav", ".wave", ".webm", ".wma", ".wv"}
+    | {".opus", ".raw", ".sph", ".w4v", ".w64", ".wac", ".wav", ".wave", ".webm", ".wma", ".wv"}
 )
+_IDLE_PARTS = re.compile(r"\./(?<![^/\0]\./)|/(?=/)")
 
 
 def without_audio_extension(name: str) -> str:
@@ -28,6 +30,23 @@ def is_audio(name: str) -> bool:
 def path_parts(name: str) -> tuple[str, ...]:
     parts = normalize("NFC", without_audio_extension(name)).replace("\\", "/").split("/")
     return tuple(part for part in parts if part not in ("", "."))
+
+
+def check_distinct(clips: Sequence[str], source: str) -> None:
+    """Refuse one clip under two spellings. `a.wav` and `a.flac` may be two clips."""
+    text = "\0".join(clips)  # all at once, because there may be 100,000
+    plain = _IDLE_PARTS.sub("", normalize("NFC", text).replace("\\", "/").replace("\ufeff", ""))
+    names = plain.split("\0")
+    known = set(names)
+    if len(known) == len(clips) and known.isdisjoint([n.rpartition(".")[0] for n in names]):
+        return
+    first: dict[str, str] = {}
+    for name, clip in sorted(zip(names, clips, strict=False)):
+        if twin := first.get(name) or first.get(without_audio_extension(name)):
+            raise InputError(
+                f"{source}: {listed([twin, clip])} seem to be one clip. Spell its name one way."
+            )
+        first[name] = clip
 
 
 def match_clips(names: Sequence[str], known: Sequence[str], source: str, target: str) -> Array:
@@ -79,10 +98,13 @@ class Vocabulary:
     def __bool__(self) -> bool:
         return bool(self._spellings)
 
-    def find(self, name: str, source: str) -> str | None:
+    def find(self, name: str, source: str, apart: Container[str] = ()) -> str | None:
+        """The known name for this one. Names that are both `apart` never stand for each other."""
         spellings = self._spellings.get(folded(name), [])
         if name in spellings:
             return name
+        if name in apart:
+            spellings = [spelling for spelling in spellings if spelling not in apart]
         if len(spellings) > 1:
             raise InputError(
                 f"{source}: {quoted(name)} could be any of {listed(sorted(spellings))}. "

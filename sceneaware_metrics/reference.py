@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from .errors import InputError, SettingError, counted, listed, quoted
 from .events import Events
 from .incidence import Incidence
 from .labels import LabelMap
-from .names import Vocabulary, positions
+from .names import Vocabulary, check_distinct, positions
 from .options import Options
 from .readers.annotations import Annotations
 from .signature import digest, events_digest
@@ -65,15 +66,21 @@ class Scope:
 
     def __init__(self, annotations: Annotations, options: Options) -> None:
         self.options = options
-        self.new_name = LabelMap(options.map_labels)
         self.sources = sources = ClipSources(options.clips, options.scene_pattern)
         self.lone = annotations.lone
         if self.lone and sources.table and len(sources.table.clips) == 1:
             annotations = annotations.named(sources.table.clips[0])
         if not annotations.clips:
             raise InputError(f"{annotations.source} has no rows, so there is nothing to score.")
+        check_distinct(annotations.clips, annotations.source)
         self._annotations, self._notices = annotations, list(annotations.notices)
-        self.incidence = self._load_incidence()
+        self.incidence = incidence = incidence_of(options, sources)
+        listed_classes = incidence.classes if incidence else []
+        self.new_name = LabelMap(options.map_labels, listed_classes, annotations.labels)
+        if incidence:
+            self._notices += [notice for notice in incidence.notices if notice not in self._notices]
+            if self.new_name.new_names:
+                self.incidence = incidence.renamed(self.new_name)
         self._labels = self._resolve_labels()
         self.classes = self._choose_classes()
         self.reference = self.with_silent(self._listed_clips())
@@ -91,21 +98,16 @@ class Scope:
         scenes = sorted(set(scene_of))
         scene = positions(scene_of, scenes) if scenes else np.zeros(len(names), np.int64)
         spellings = Vocabulary(self.incidence.scenes if self.incidence else scenes)
-        reference = Reference(
-            own.source, names, self.classes, events, scenes, scene, self.incidence
-        )
-        return replace(
-            reference,
-            durations=facts.durations(),
-            groups=facts.groups(),
-            notices=notices + spellings.notices("scenes"),
-        )
-
-    def _load_incidence(self) -> Incidence | None:
-        if (incidence := incidence_of(self.options, self.sources)) is None:
-            return None
-        self._notices += [notice for notice in incidence.notices if notice not in self._notices]
-        return incidence.renamed(self.new_name) if self.new_name.new_names else incidence
+        notices += spellings.notices("scenes")
+        durations = facts.durations()
+        late: Any = () if durations is None else events.clip[events.onset > durations[events.clip]]
+        if len(late):
+            notices.append(
+                f"The reference has {counted(len(late), 'event')} after the end of the clip, as in "
+                f"{quoted(names[min(late)])}. Check that the durations are right and in seconds."
+            )
+        described = scenes, scene, self.incidence, durations, facts.groups(), notices
+        return Reference(own.source, names, self.classes, events, *described)
 
     def _resolve_labels(self) -> list[str]:
         """Each label of the annotations under the name that it is scored by."""
@@ -137,8 +139,8 @@ class Scope:
             return sorted(set(self._labels))
         names = [wanted] if isinstance(wanted, str) else wanted
         names = [self.new_name(str(name).strip()) for name in names]
-        if not names:
-            raise SettingError("The list of classes is empty. Leave it out to score all.")
+        if not names or "" in names:
+            raise SettingError("The list of classes, or a name in it, is empty. Leave it out.")
         found = {name: self.vocabulary.find(name, "the chosen classes") for name in names}
         unknown = [name for name, known in found.items() if known is None]
         others = Vocabulary(set(self._known) - set(found.values()))

@@ -51,13 +51,13 @@ class Scorer:
         self._idle = {
             "threshold": options.threshold is not None,
             "median filter": options.median_filter > 1,
-            "label column": bool(options.label_columns) and not annotations.used_label_column,
         }
+        self._unseen_columns = set(options.label_columns) - annotations.label_columns
 
     def read(self, est: Any) -> Trial:
         system = read_system(est, self._options)
         for table in system.tables if isinstance(system, Points) else [system]:
-            self._idle["label column"] &= not getattr(table, "used_label_column", False)
+            self._unseen_columns.difference_update(getattr(table, "label_columns", ()))
         return align(self._scope, system)
 
     def score_all(self, est: Any, system: str) -> dict[str | None, Result]:
@@ -69,17 +69,17 @@ class Scorer:
 
     def check_all_used(self) -> None:
         """Refuse a setting that had no effect on any system."""
-        reasons = {
-            "threshold": "no system has frame scores or a confidence column",
-            "median filter": "no system has frame scores",
-            "label map": "none of its old labels, in its first column, occurs",
-            "label column": f"no table has the column {listed(self._options.label_columns)}",
-        }
-        for setting, idle in (self._idle | {"label map": self._scope.new_name.is_idle}).items():
-            if idle:
-                raise SettingError(
-                    f"The {setting} has no effect: {reasons[setting]}. Leave it out."
-                )
+        if self._idle["threshold"]:
+            setting, reason = "threshold", "no system has frame scores or a confidence column"
+        elif self._idle["median filter"]:
+            setting, reason = "median filter", "no system has frame scores"
+        elif self._scope.new_name.is_idle:
+            setting, reason = "label map", "none of its old labels, in its first column, occurs"
+        elif unseen := sorted(self._unseen_columns):
+            setting, reason = "label column", f"no table has the column {listed(unseen)}"
+        else:
+            return
+        raise SettingError(f"The {setting} has no effect: {reason}. Correct it, or leave it out.")
 
     def score(self, trial: Trial, preset: Preset, system: str) -> Result:
         criterion, reference, swept = preset.criterion, trial.reference, Swept()
@@ -96,6 +96,8 @@ class Scorer:
                 "scored, so these scores are optimistic for new data."
             )
         trial, thresholds = self._thresholded(trial, preset.threshold, swept.best)
+        if thresholds is None and preset.threshold is not None:
+            notices.append("There is no confidence column for the threshold, so every row counts.")
         if isinstance(criterion, PSDS):
             sweep_psds(swept, criterion, trial, draws)
             notices += _psds_notices(trial, swept)

@@ -36,8 +36,8 @@ def per_class(threshold: float | dict[str, float], classes: list[str], needed: A
     """The threshold of each class. Only those `needed` must have one."""
     if not isinstance(threshold, dict):
         return np.full(len(classes), threshold)
-    known = Vocabulary(threshold)
-    names = [known.find(name, "the thresholds") for name in classes]
+    known, apart = Vocabulary(threshold), set(classes)
+    names = [known.find(name, "the thresholds", apart) for name in classes]
     values = np.array([np.nan if name is None else threshold[name] for name in names])
     if missing := [classes[index] for index in (np.isnan(values) & needed).nonzero()[0]]:
         raise InputError(f"There is no threshold for {listed(missing)}. Give one for each class.")

@@ -160,8 +160,9 @@ def _judge_unknown(
         raise InputError(
             f"{labels[unknown[0]].where(unknown[0])}: the estimate has "
             f"{counted(len(unknown), 'label')} that {judges}: {listed(unknown)}. "
-            f"{known.suggestion(unknown[0])} Correct the labels, rename them with --map-labels, "
-            "or choose the classes with --classes."
+            f"{known.suggestion(unknown[0])} Correct the labels, or rename them with --map-labels."
+            + " --classes leaves other labels out."
+            * (len(unknown) < len(labels))
         )
 
 

@@ -15,7 +15,8 @@ ORDER = """
     version errors arrays atomic progress timebase events spans counts measures names signature
     frames tracks scores criteria presets options readers clips labels incidence thresholds
     reference trial tallies output result statistics sweep scorer leaderboard systems api tabulated
-    classification repeats batches accumulator public __init__ integrations report training cli __main__
+    classification repeats batches accumulator public __init__ integrations report training
+    cli __main__
 """.split()  # noqa: SIM905
 
 

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import partial
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from ..errors import InputError, SettingError
 from ..output.formats import FORMATS
 
 _FORMAT_OF = {".json": "json", ".csv": "csv", ".md": "markdown", ".tex": "latex"}
+_KNOWN_EXTENSIONS = {*_FORMAT_OF, ".gz", ".html", ".ods", ".pdf", ".png", ".tsv", ".xls", ".xlsx"}
 
 format_option = click.option(
     "--format",
@@ -20,7 +21,20 @@ format_option = click.option(
     type=click.Choice(FORMATS),
     help="The default is text, or what the extension of --output says.",
 )
-output_option = click.option("--output", "-o", metavar="FILE", help="Write here, not to stdout.")
+output_option = click.option(
+    "--output",
+    "-o",
+    metavar="FILE",
+    callback=lambda _context, _option, name: None if name == "-" else name,
+    help="Write here, not to stdout.",
+)
+
+
+def check_extension(name: str | None, option: str, fitting: Collection[str] = _FORMAT_OF) -> None:
+    """Refuse a file name that promises a kind of content that the option does not write."""
+    extension = Path(name or "").suffix.lower()
+    if extension in _KNOWN_EXTENSIONS and extension not in fitting:
+        raise SettingError(f"{option} writes no {extension} file. Use {' or '.join(fitting)}.")
 
 
 def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str | Path | None]) -> None:

@@ -25,10 +25,11 @@ from ..systems import path_of, submissions
 from ..thresholds import BEST
 from ..version import VERSION
 from .criteria import PARAMETERS, take_presets
-from .destinations import check_outputs, deliver, format_option, output_option
+from .destinations import check_extension, check_outputs, deliver, format_option, output_option
 from .running import BAD_DATA
 
 REPORT_CURVE_POINTS = 400
+EXTENSIONS = {"report": ".html", "errors": ".csv", "curves": ".csv", "save_thresholds": ".json"}
 SYSTEM_OPTIONS: dict[str, Callable[[str], list[Any]]] = {
     "est": lambda path: [path],
     "scores": lambda path: [ScoreFiles(path)],
@@ -125,7 +126,7 @@ def score(context: click.Context, /, format_: str | None, **options: Any) -> Non
     A false positive is severe if its class does not occur in the clip's acoustic scene. The
     incidence says which classes do, and HM is the F-score with severe ones counted twice.
     """
-    files = {n: options.pop(n) for n in ("output", "report", "errors", "curves", "save_thresholds")}
+    files = {n: options.pop(n) for n in ("output", *EXTENSIONS)}
     given = {name: list(options.pop(name)) for name in SYSTEM_OPTIONS}
     ref, pairs = options.pop("ref"), options.pop("pairs")
     chosen = [(name, given[name].pop(0)) for name in context.meta["systems"]]
@@ -142,6 +143,9 @@ def score(context: click.Context, /, format_: str | None, **options: Any) -> Non
         raise SettingError("--save-thresholds takes one system and one preset.")
     inputs = [ref, pairs, *(path for _, path in chosen), *map(path_of, systems)]
     check_outputs(files.values(), [*inputs, *_other_inputs(options, pairs)])
+    check_extension(files["output"], "--output")
+    for name, extension in EXTENSIONS.items():
+        check_extension(files[name], "--" + name.replace("_", "-"), [extension])
     write_report = _report_writer() if files["report"] else None
 
     options = {name: value for name, value in options.items() if value not in (None, ())}

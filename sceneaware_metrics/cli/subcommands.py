@@ -17,7 +17,7 @@ from ..output.text import text
 from ..presets import PRESETS, lower_is_better
 from ..readers.incidence import bundled, locate
 from ..signature import settings_of
-from .destinations import check_outputs, deliver, format_option, output_option
+from .destinations import check_extension, check_outputs, deliver, format_option, output_option
 
 command = partial(click.command, context_settings={"help_option_names": ["-h", "--help"]})
 scene_pattern_option = click.option(
@@ -63,6 +63,9 @@ def incidence(
         click.echo(text([Section("Bundled incidences", (), ["Name", "Source"], rows, 2)]), nl=False)
         return
     check_outputs([output], [*map(str, map(locate, sources)), deriving["clips"]])
+    check_extension(output, "--output", [".json", ".csv"])
+    if any(deriving.values()) and all(str(locate(s)).endswith(".json") for s in sources):
+        raise SettingError("--clips, --scene-pattern and --label-column apply to annotations only.")
     with progress_bars():
         found = Incidence.of(sources, **deriving)
     found.name = name or found.name
@@ -94,6 +97,7 @@ def scenes(ref: str, est: str, format_: str | None, output: str | None, **option
       score-sed scenes --ref evaluation.tsv --est scenes.tsv
     """
     check_outputs([output], [ref, est])
+    check_extension(output, "--output")
     result = evaluate_scenes(ref, est, **options)
     deliver(partial(render_scenes, result), format_, output)
     for notice in result.notices:

@@ -18,7 +18,9 @@ from . import dialects
 from .headers import is_index
 from .table import MISSING, Names, Table
 
-_CLIP_WORDS = re.compile(r"file|path|clip|record|audio|wav|video|track|ytid", re.IGNORECASE)
+_CLIP_WORDS = re.compile(
+    r"file|path|clip|record|audio|wav|video|track|ytid|session|^(rec|utt|name$)", re.IGNORECASE
+)
 
 
 class Reading(NamedTuple):
@@ -41,7 +43,8 @@ class Annotations:
     confidence: Array | None = None
     lone: bool = False
     """Whether this is one clip that no file name column names."""
-    used_label_column: bool = False
+    label_columns: frozenset[str] = frozenset()
+    """Those of the chosen label columns that it has."""
     notices: list[str] = field(default_factory=list)
     first_seen: Callable[[str], str | None] | None = None
     """The file and line where a clip or label first appears."""
@@ -85,7 +88,7 @@ class Annotations:
             Events.concatenate(events),
             [pair for part in parts for pair in part.scenes],
             np.concatenate(rated) if rated else None,
-            used_label_column=any(part.used_label_column for part in parts),
+            label_columns=frozenset(name for part in parts for name in part.label_columns),
             notices=_summarised([notice for part in parts for notice in part.notices]),
             first_seen=lambda name: next(filter(None, (p._line_of(name) for p in parts)), None),
         )
@@ -100,21 +103,24 @@ def _summarised(notices: list[str], most: int = 3) -> list[str]:
 def annotations_of(table: Table, reading: Reading, lone_name: str = "clip") -> Annotations:
     """Check every row: each is an event, a silent clip or blank."""
     files = table.find("filename")
-    if set(table.roles) <= {"filename", "scene_label"}:  # no events at all
-        chosen, notices = None, []
+    raven = dialects.is_raven(table)
+    chosen = {name: i for name in reading.label_columns if (i := table.named(name)) is not None}
+    if set(table.roles) <= {"filename", "scene_label"} or (raven and not len(table)):
+        notices = []
         onset = offset = np.full(len(table), np.nan)
         labels = Names(np.full(len(table), -1), [])
     else:
         times = table.require("onset"), table.require("offset")
-        chosen = next((i for i in map(table.named, reading.label_columns) if i is not None), None)
-        label = dialects.usual_label_column(table) if chosen is None else chosen
+        label = next(iter(chosen.values())) if chosen else dialects.usual_label_column(table)
         notices = [] if files is not None else _check_lone(table, label)
-        raven = dialects.is_raven(table)
         if raven:
             table = dialects.one_row_per_selection(table, files, label, *times)
         onset, offset, labels = *map(table.numbers, times), table.names(label)
         if raven:
             onset, offset = dialects.in_file_time(table, onset, offset)
+        if (denied := dialects.denied_rows(table)) is not None:
+            onset, offset = np.where(denied, np.nan, [onset, offset])
+            labels = labels._replace(codes=np.where(denied, -1, labels.codes))
 
     origin = table.origin
     clips = (
@@ -150,7 +156,7 @@ def annotations_of(table: Table, reading: Reading, lone_name: str = "clip") -> A
         _scenes(table, clips),
         _confidence(table, is_event) if reading.confidence else None,
         lone=files is None and len(table.header) > 0,
-        used_label_column=chosen is not None,
+        label_columns=frozenset(chosen),
         notices=notices,
         first_seen=first_seen,
     )

@@ -1,5 +1,6 @@
 """Tables that describe clips: their scenes, durations and groups."""
 
+import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -14,6 +15,8 @@ from .headers import role_of
 from .sheet import Sheet, is_number
 from .table import Table
 from .text import is_path
+
+_DURATION = re.compile(r"dur($|[\W_]|ation)|len(gth)?($|[\W_])", re.IGNORECASE)
 
 
 class ClipTable(NamedTuple):
@@ -33,6 +36,11 @@ def read_clips(data: Any, source: str = "the clips", scenes_only: bool = False) 
         raise InputError(f"{source} must describe at least one clip.")
     clips = table.texts(table.require("filename"))
     scene, duration, group = map(table.find, ("scene_label", "duration", "group"))
+    if duration is None and not scenes_only and (odd := [*filter(_DURATION.match, table.header)]):
+        raise InputError(
+            f"{table.source}: the column {quoted(odd[0])} seems to hold durations. Give them in "
+            "seconds and name it 'duration', or remove it."
+        )
     if scenes_only and scene is None:  # a classifier's output may call its scenes labels
         timed = "onset" in table.roles
         scene = table.require(
@@ -94,11 +102,13 @@ def _clip_file(path: Any, scenes_only: bool) -> Table:
     first = next(sheet.lines(), None)
     if first and role_of(first.text) == "filename":
         sheet.start = first.end
-    table = sheet.table(["filename", "scene_label"], more=True)
+    table = sheet.table(["filename", "scene_label", ""], more=True)
     clips, scenes = table.names(0), table.names(1).names
     add_header = "Add a header with filename and any of scene_label, duration and group."
     if scenes and all(is_number(s) and not (scenes_only and s.isdigit()) for s in scenes):
         raise InputError(f"{path} has no header, and numbers where its scenes belong. {add_header}")
+    if not scenes_only and (third := table.names(2).names) and all(map(is_number, third)):
+        raise InputError(f"{path} has no header to say what its numbers are. {add_header}")
     if len(clips.names) > 1 and not is_audio(clips.names[0]) and is_audio(clips.names[-1]):
         problem = f"{quoted(clips.names[0])} is neither a file name nor a known header."
         table.origin.refuse(clips.codes == 0, f"{problem} {add_header}")

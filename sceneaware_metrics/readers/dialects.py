@@ -1,4 +1,4 @@
-"""What Raven's and BirdNET's tables need beyond the synonyms of their column names."""
+"""What Raven's, BirdNET's and AudioSet's tables need beyond the synonyms of their column names."""
 
 import re
 from dataclasses import replace
@@ -48,6 +48,16 @@ def in_file_time(table: Table, onset: Array, offset: Array) -> tuple[Array, Arra
             "(s)' column, so its times within them are unknown. Export it with that measurement."
         )
     return onset, offset
+
+
+def denied_rows(table: Table) -> Array | None:
+    """Rows that say there is no event: AudioSet's NOT_PRESENT, and BirdNET's nocall."""
+    for name, denial in (("present", "NOT_PRESENT"), ("Common name", "nocall")):
+        if (column := table.named(name)) is not None:
+            codes, words = table.names(column)
+            if denial in words:
+                return np.asarray(codes == words.index(denial))
+    return None
 
 
 def one_row_per_selection(table: Table, *agreeing: int | None) -> Table:

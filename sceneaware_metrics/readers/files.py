@@ -15,7 +15,11 @@ from .layouts import TIMES, check_silent_clips, event_table
 from .sheet import Sheet
 from .text import FilePath, is_json, read_text
 
-_NOT_DATA = re.compile(r"(\.|~\$|__MACOSX).*|Thumbs\.db|desktop\.ini|BirdNET_analysis_params\.csv")
+_NOT_DATA = re.compile(
+    r"(\.|~\$|__MACOSX).*|Thumbs\.db|desktop\.ini"  # hidden
+    r"|.*(~|\.bak|\.orig)"  # backups
+    r"|(README|LICEN[CS]E)(\.\w+)?|.*\.aup3?|BirdNET_analysis_params\.csv"
+)
 _ENDING = re.compile(r"(\.Table\.[^/]*|\.BirdNET\.[^/]*|\.[A-Za-z]{1,6}(\.gz)?|\.gz)$")
 
 
@@ -60,7 +64,7 @@ def read_file(
         table = event_table(Sheet(path, TIMES, text), notices)
     own_name = clip or clip_name(Path(path).name)
     found = annotations_of(table, reading, own_name)
-    check_silent_clips(found)
+    check_silent_clips(found, clip)
     if not found.clips and clip:
         return replace(found, clips=[clip], lone=True)
     return replace(found, notices=notices + found.notices) if notices else found
@@ -99,14 +103,16 @@ def pair_paths(path: FilePath) -> list[tuple[Path, Path]]:
     for row, names in enumerate(zip(table.texts(0), table.texts(1), strict=True)):
         if not any(names):
             continue
-        beside = [Path(path).parent / name for name in names]
-        files = beside if all(file.is_file() for file in beside) else [*map(Path, names)]
+        from_here = [Path(name.replace("\\", "/")) for name in names]
+        beside = [Path(path).parent / file for file in from_here]
+        files = beside if all(file.is_file() for file in beside) else from_here
         if missing := [name for name, file in zip(names, files, strict=True) if not file.is_file()]:
             if not pairs and names[0].lower().startswith("ref") and "." not in names[0]:
                 continue  # a header
             raise InputError(
                 f"{table.origin.of(row)}: there is no file {quoted(missing[-1])}. Each row names a "
-                "reference and an estimate, relative to the list or to the working directory."
+                "reference and an estimate, separated by a comma, a tab or a semicolon, and "
+                "relative to the list or to the working directory."
             )
         pairs.append((files[0], files[1]))
     return pairs
@@ -119,9 +125,7 @@ def read_pairs(path: FilePath, reading: Reading) -> tuple[Annotations, Annotatio
         own_name = clip_name(Path(os.path.relpath(files[0], Path(path).parent)).as_posix())
         reference = read_file(files[0], reading._replace(confidence=True), own_name)
         estimate = read_file(files[1], reading, own_name)
-        if (
-            len(reference.clips) == len(estimate.clips) == 1
-        ):  # the list says that they belong together
+        if len(reference.clips) == len(estimate.clips) == 1:  # the list pairs them
             estimate = estimate.named(reference.clips[0])
         references.append(reference)
         estimates.append(estimate)

@@ -13,7 +13,7 @@ SYNONYMS = {
     "event_label": "eventlabel label class event eventclass classname classlabel soundevent "
     "eventname category annotation species speciescode commonname scientificname",
     "confidence": "confidence probability prob conf score",
-    "duration": "duration length clipduration audioduration",
+    "duration": "duration clipduration audioduration",
     "group": "group",
     "file_offset": "fileoffset",
     "threshold": "threshold",

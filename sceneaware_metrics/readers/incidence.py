@@ -1,5 +1,6 @@
 """Incidences as they are stored: JSON, or a table of scenes by classes with 0 and 1."""
 
+import re
 from importlib import resources
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,6 +16,7 @@ from .table import Table
 from .text import FilePath, check_version, is_json, parse_json, read_text
 
 FORMAT_VERSION = 1
+_GUARD = re.compile(r"^'(?=[-=+@])")  # what keeps a name text in the CSV that we write
 _ROW_ROLES = ("scene_label", "event_label")
 
 
@@ -82,7 +84,7 @@ def _of_matrix(sheet: Sheet, name: str) -> Stored | None:
 def matrix_of(table: Table, name: str) -> Stored:
     """Rows are scenes, unless the column with their names is headed as the classes."""
     names = table.roles.index("scene_label") if "scene_label" in table.roles else 0
-    rows = table.texts(names)
+    rows = [_GUARD.sub("", row) for row in table.texts(names)]
     marked = [
         index
         for index, label in enumerate(table.header)
@@ -90,7 +92,7 @@ def matrix_of(table: Table, name: str) -> Stored:
     ]
     if not marked:
         raise InputError(f"{table.source} needs a column of 0 and 1 for each class.")
-    columns = [table.header[index] for index in marked]
+    columns = [_GUARD.sub("", table.header[index]) for index in marked]
     cells = np.column_stack([table.numbers(index) for index in marked])
     named = np.array([bool(row) for row in rows], bool)
     table.origin.refuse(~named & ~np.isnan(cells).all(1), "the scene's name is missing. Add it.")

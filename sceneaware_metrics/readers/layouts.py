@@ -19,6 +19,8 @@ LAYOUTS = {
 }
 _ADD_HEADER = "Add a header with filename, onset, offset and event_label."
 _AUDACITY_FREQUENCIES = re.compile(r"^\\[\t;,].*", re.MULTILINE)
+_CODE = re.compile(r"(?=.*[\d_/])[\w./\\-]+")  # rec_2, but no word or sentence
+_SOFT_LABEL = re.compile(r"[01]?[.,]\d+")
 _SPACED_TIMES = re.compile(r"(^|[\s|])[\d.,]+[\s|]+[\d.,]+([\s|]|$)")
 
 
@@ -41,7 +43,7 @@ def event_table(sheet: Sheet, notices: list[str]) -> Table:
 
 def _could_be_clip(name: str, example: str) -> bool:
     """Whether a lone cell names a silent clip, in a table whose events name clips like this."""
-    if is_audio(name):
+    if is_audio(name) or _CODE.fullmatch(name):
         return True
     if " " in example:
         return not (is_audio(example) or _SPACED_TIMES.search(name))
@@ -49,13 +51,14 @@ def _could_be_clip(name: str, example: str) -> bool:
 
 
 def _check_layout(sheet: Sheet, header: list[str]) -> None:
-    """Refuse a first row that fits its layout only by taking a time or a file for a name."""
+    """Refuse a first row whose layout would take a time or file for a name, or drop a score."""
     row = dict(zip(header, sheet.first_row, strict=False))
     names = [row.get(role, "") for role in ("filename", "scene_label")]
     if (
         not all(is_number(row.get(role, "")) for role in TIMES)
         or any(is_number(name) and not name.isdigit() for name in names)
         or is_audio(names[1])
+        or any(map(_SOFT_LABEL.fullmatch, sheet.first_row[5:6]))
     ):
         line = next(
             line for line in sheet.lines() if line.cells(sheet.separator) == sheet.first_row
@@ -85,27 +88,37 @@ def _refuse_unknown_header(sheet: Sheet, before: float) -> None:
 def _pass_title(sheet: Sheet, header: list[str], notices: list[str]) -> None:
     for line in sheet.lines():
         cells = line.cells(sheet.separator)
-        is_clip = len(header) > 3 and _could_be_clip(cells[0], sheet.first_row[0])
-        if len(cells) > 1 or is_clip or is_number(cells[0]) or _SPACED_TIMES.search(cells[0]):
+        name, example = cells[0], sheet.first_row[0]
+        is_clip = len(header) > 3 and _could_be_clip(name, example)
+        is_sure = is_audio(name) or (_CODE.fullmatch(name) and not is_audio(example))
+        if is_clip and len(cells) == 1 and not is_sure:
+            raise InputError(
+                f"{sheet.source}, line {line.number}: {quoted(name)} could be a title or a silent "
+                f"clip. {_ADD_HEADER} A title goes above it."
+            )
+        if len(cells) > 1 or is_clip or is_number(name) or _SPACED_TIMES.search(name):
             if len(cells) > 2 and not has_times(cells):
                 _refuse_unknown_header(sheet, line.number + 1)
             return
-        notices.append(
-            f"{sheet.source}, line {line.number}: {quoted(cells[0])} is read as a title."
-        )
+        notices.append(f"{sheet.source}, line {line.number}: {quoted(name)} is read as a title.")
         sheet.start = line.end
 
 
-def check_silent_clips(found: Annotations) -> None:
-    """A footer, or a row with other separators, must not pass for a clip without events."""
-    if len(found.events):
-        example = found.clips[found.events.clip[0]]
-        for clip in (np.bincount(found.events.clip, minlength=len(found.clips)) == 0).nonzero()[0]:
-            if not _could_be_clip(name := found.clips[clip], example):
-                raise InputError(
-                    f"{found.where(name)}: {quoted(name)} is neither an event nor named like the "
-                    "other clips. Separate its cells like those of the other rows, or remove it."
-                )
+def check_silent_clips(found: Annotations, own_clip: str | None) -> None:
+    """A footer, a note, or a row with other separators must not pass for a clip without events.
+
+    `own_clip` is the clip that a table in a folder is named after.
+    """
+    if found.lone or not (len(found.events) or own_clip):
+        return
+    example = found.clips[found.events.clip[0]] if len(found.events) else f"{own_clip}.wav"
+    for clip in (np.bincount(found.events.clip, minlength=len(found.clips)) == 0).nonzero()[0]:
+        if (name := found.clips[clip]) != own_clip and not _could_be_clip(name, example):
+            raise InputError(
+                f"{found.where(name)}: {quoted(name)} is neither an event nor named like the other "
+                "clips. If it is a silent clip, add its audio extension. Otherwise separate its "
+                "cells like those of the other rows, or remove it."
+            )
 
 
 def _file_names(sheet: Sheet) -> Table:

@@ -69,11 +69,6 @@ def _file_table(path: FilePath, text: str, headings: Headings) -> Table:
         if marks := [mark for mark in SEPARATORS if len(_headed(splits[mark], headings)) == 2]:
             sheet.separator, sheet.start, header = marks[0], line.end, splits[marks[0]]
             break
-    else:
-        for line in sheet.lines():  # a title has one cell
-            if len(line.cells(sheet.separator)) > 1:
-                break
-            sheet.start = line.end
     numeric = _headed(header, headings)[1:] or [1]
     return sheet.table(header, numeric if headings is _THRESHOLDS else ())
 
@@ -96,6 +91,7 @@ def _per_label(
         if not label or value is None or found.setdefault(label, value) != value:
             raise InputError(
                 f"{table.origin.of(row)}: the label {quoted(label)} needs one {noun}. "
-                "Give each label once, with its value beside it."
+                "Give each label once, with its value beside it. A title needs a header below it: "
+                "'from,to' or 'class,threshold'."
             )
     return found

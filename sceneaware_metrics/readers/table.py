@@ -79,9 +79,11 @@ class Table:
         if len(found) > 1:
             synonyms = SYNONYMS[role].split()
             rank = {index: synonyms.index(simplified(self.header[index])) for index in found}
-            # Two ways to name the file, such as its path and its base name, mean the same clip.
-            if (best := min(rank.values())) == 0 or role == "filename":
-                found = [index for index in found if rank[index] == best]
+            best = [index for index in found if rank[index] == min(rank.values())]
+            if rank[best[0]] == 0 or (
+                role == "filename" and all(self._same_clips(best[0], other) for other in found)
+            ):
+                found = best
         if len(found) > 1:
             remedy = "Choose one with --label-column" if role == "event_label" else "Keep one"
             raise InputError(
@@ -89,6 +91,12 @@ class Table:
                 f"could each be the {role}. {remedy}, or rename the right one to '{role}'."
             )
         return found[0] if found else None
+
+    def _same_clips(self, first: int, second: int) -> bool:
+        """Whether two columns name the same clips, as a path and its base name do."""
+        pairs = {*zip(self.texts(first), self.texts(second), strict=True)}
+        one_to_one = all(len({*side}) == len(pairs) for side in zip(*pairs, strict=True))
+        return one_to_one or all(path.endswith(name) for path, name in pairs)
 
     def require(self, role: str) -> int:
         if (index := self.find(role)) is None:

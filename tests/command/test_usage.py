@@ -30,6 +30,10 @@ def test_without_an_incidence_hm_is_undefined_and_the_text_says_why(cli):
     assert "give --incidence" in cli(*EVENTS).out
 
 
+def test_a_dash_is_stdout(cli):
+    assert cli(*EVENTS, "--output", "-") == cli(*EVENTS)
+
+
 def test_repeated_incidences_are_united(cli):
     sam.Incidence({"home": ["fan"]}).save("more.json")
     run = cli(*EVENTS, "--incidence", "tut", "--incidence", "more.json", "--format", "json")
@@ -54,6 +58,11 @@ def test_repeated_incidences_are_united(cli):
         ([*EVENTS, "--median-filter", "3"], "median filter has no effect"),
         ([*SCORES, "--median-filter", "4"], "odd number"),
         ([*EVENTS, "--label-column", "species"], "no table has the column 'species'"),
+        ([*EVENTS, "--label-column", "event_label", "--label-column", "x"], "the column 'x'."),
+        ([*EVENTS, "--classes", ""], "is empty"),
+        ([*EVENTS, "--output", "scores.xlsx"], "--output writes no .xlsx"),
+        ([*EVENTS, "--errors", "errors.json"], "--errors writes no .json"),
+        (["incidence", "tut", "--scene-pattern", "(a)"], "apply to annotations only"),
         ([*EVENTS, "--seed", "1"], "--seed has no effect"),
         ([*EVENTS, "--bootstrap", "9", "--jackknife"], "not both"),
         ([*EVENTS, "--segment-length", "0"], "must be between"),

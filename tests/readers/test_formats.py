@@ -48,8 +48,8 @@ def test_two_files_for_one_clip_are_never_added(write):
 
 
 def test_prose_in_a_folder_is_no_silent_clip(write):
-    with pytest.raises(sam.InputError, match=r"README\.md, line 1"):
-        events(write({"a.csv": "0,1,x\n", "README.md": "These are our labels\n"}))
+    with pytest.raises(sam.InputError, match=r"notes\.md, line 1"):
+        events(write({"a.csv": "0,1,x\n", "notes.md": "These are our labels\n"}))
 
 
 def test_scaper(write):
@@ -199,3 +199,45 @@ def test_score_tables_in_any_column_order(write):
 def test_bad_score_tables(write, content, message):
     with pytest.raises(sam.InputError, match=message):
         sam.read_scores(write({"a.tsv": SCORES, "b.tsv": content}))
+
+
+def test_backups_and_readmes_in_a_folder_are_no_clips(write):
+    others = ["a.txt~", "a.txt.bak", "a.txt.orig", "README.md", "a.aup3", "a.sph"]
+    folder = write(dict.fromkeys(["a.txt", *others], "0\t1\tdog\n"))
+    assert sam.read_events(folder)["filename"].tolist() == ["a"]
+
+
+def test_a_word_in_a_folder_is_no_silent_clip(write):
+    with pytest.raises(sam.InputError, match=r"notes\.txt, line 1: 'todo'"):
+        events(write({"a.txt": "0\t1\tdog\n", "notes.txt": "todo\n"}))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "segment_id\tstart_time_seconds\tend_time_seconds\tlabel\tpresent\n"
+        "a\t0\t1\tdog\tPRESENT\nb\t0\t1\tcat\tNOT_PRESENT\n",
+        "File,Start (s),End (s),Common name\na,0,1,dog\nb,0,3,nocall\n",
+    ],
+)
+def test_rows_that_deny_an_event_are_silent_clips(write, content):
+    result = sam.evaluate(write({"t.txt": content}) / "t.txt", [("b", 0, 1, "dog")])
+    assert (result.classes, result.micro["fp"], result.micro["fn"]) == (["dog"], 1, 1)
+
+
+def test_a_raven_table_without_selections_is_a_silent_clip(write):
+    folder = write({"a.Table.1.selections.txt": "Selection\tView\tBegin Time (s)\tEnd Time (s)\n"})
+    assert sam.read_events(folder)["filename"].tolist() == ["a"]
+
+
+def test_a_malformed_first_row_of_a_label_map_is_no_title(write):
+    table = write({"map.csv": "dog animal\ncat,animal\n"}) / "map.csv"
+    with pytest.raises(sam.InputError, match="line 1: the label 'dog animal' needs"):
+        sam.evaluate([(0, 1, "dog"), (0, 1, "cat")], [], map_labels=table)
+
+
+def test_a_system_that_the_threshold_cannot_filter_gets_a_notice():
+    systems = {"rated": {"a": [(0, 1, "x", 0.2)]}, "plain": {"a": [(0, 1, "x")]}}
+    rated, plain = sam.compare([("a", 0, 1, "x")], systems, threshold=0.5).results
+    assert (rated.micro["tp"], rated.notices, plain.micro["tp"]) == (0, [], 1)
+    assert "every row counts" in plain.notices[0]

@@ -82,3 +82,10 @@ def test_deriving_from_a_jssed_folder(cli, write):
 def test_the_table_that_is_shown_reads_back(cli):
     assert cli("incidence", "tut", "-o", "t.csv").status == 0
     assert sam.Incidence.load("t.csv") == sam.Incidence.load("tut")
+
+
+def test_odd_names_read_back_from_the_table(cli):
+    incidence = sam.Incidence({"-3": ["+x", "scene"], "home": ["=y"]})
+    incidence.save("odd.json")
+    assert cli("incidence", "odd.json", "--output", "odd.csv").status == 0
+    assert sam.Incidence.load("odd.csv") == incidence

@@ -140,3 +140,45 @@ def test_the_inputs_are_not_changed():
     before = frame.copy(deep=True)
     assert counts(frame, frame) == (1, 0, 0)
     pd.testing.assert_frame_equal(frame, before)
+
+
+def test_a_map_or_threshold_for_one_spelling_leaves_the_other_class_alone():
+    ref = [("c", 0, 1, "a"), ("c", 1, 2, "A")]
+    assert sam.evaluate(ref, ref, map_labels={"a": "x"}).classes == ["A", "x"]
+    est = {"c": [(0, 1, "a", 0.9), (1, 2, "A", 0.9)]}
+    with pytest.raises(sam.InputError, match="no threshold for 'A'"):
+        sam.evaluate(ref, est, threshold={"a": 0.5})
+
+
+def test_a_map_reaches_the_references_spelling_of_an_incidence_class():
+    ref = [("a", "home", 0, 1, "Dishes")]
+    assert sam.evaluate(ref, [], HOME, map_labels={"dishes": "x"}).classes == ["x"]
+
+
+@pytest.mark.parametrize("twin", ["./x/a.wav", "x/./a.wav", "x//a.wav", r"x\a.wav", "x/a"])
+def test_a_reference_spells_each_clip_one_way(twin):
+    with pytest.raises(sam.InputError, match="seem to be one clip"):
+        counts(one_event("x/a.wav", twin), [])
+
+
+def test_clips_that_only_look_alike():
+    names = "a.wav", "a.flac", "../a.wav", "rec", "rec.1"
+    assert counts(one_event(*names), one_event(*names)) == (5, 0, 0)
+
+
+def test_events_after_the_duration_get_a_notice():
+    result = sam.evaluate([("a", 0, 1, "x"), ("a", 30, 31, "x")], [], clips={"a": 1.5})
+    assert "1 event after the end of the clip, as in 'a'" in result.notices[0]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("a.wav,home,10\n", "what its numbers are"),
+        ("filename,scene,duration_ms\na.wav,home,9000\n", "'duration_ms' seems to hold durations"),
+        ("filename,scene,length\na.wav,home,441000\n", "'length' seems to hold durations"),
+    ],
+)
+def test_durations_are_never_passed_over(write, content, message):
+    with pytest.raises(sam.InputError, match=message):
+        counts(one_event("a.wav"), [], clips=write({"clips.csv": content}) / "clips.csv")

@@ -56,6 +56,8 @@ SAME = {
     "no header": BARE,
     "no header, title": "My annotations\n" + BARE,
     "no header, silent clip first": "c.wav\n" + BARE.replace("c.wav,,,\n", ""),
+    "no header, title of one word": "Annotations,,,\n" + BARE,
+    "path and base name": "path,file,start,end,label\na.wav,a,.5,1.25,dog\nb.wav,b,2,3,NA\nc.wav,c",
     "no header, scenes": "a.wav\th\t0.5\t1.25\tdog\tmix\ta\nb.wav\th\t2\t3\tNA\tm\tb\nc.wav\th\n",
 }
 
@@ -67,6 +69,10 @@ def test_reads_like_the_clean_table(read, content):
 
 def test_gzip_and_any_extension(read):
     assert read(gzip.compress(CLEAN.encode()), "table.tsv.gz") == ROWS
+
+
+def test_a_silent_clip_may_lack_its_extension(read):
+    assert read(CLEAN.replace("c.wav", "rec_2"))[2] == ("rec_2",)
 
 
 def test_names_are_text(read):
@@ -132,6 +138,12 @@ REFUSED = {
     "unknown file column": ("take,onset,offset,label\n" + BARE, "'take' seems to name clips"),
     "no header, confidence": ("a.wav,0.5,1.5,3,0.9\n", "line 1: .* Add a header"),
     "no header, index": ("0,a.wav,0.5,1.5,dog\n", "line 1: .* Add a header"),
+    "two kinds of clip": ("recording,clip,onset,offset,label\nr,1,0,1,a\ns,1,0,1,a\n", "filename"),
+    "folder and file": ("path,file,onset,offset,label\nx,1,0,1,a\nx,2,0,1,a\n", "filename"),
+    "another name for clips": ("utt_id,onset,offset,label\n1,0,1,a\n2,0,1,a\n", "seems to name"),
+    "title or silent clip": ("Annotations\nrec1,0,1,a\n", "line 1: .* a title or a silent clip"),
+    "silent clip or title": ("silent01\n" + BARE, "line 1: .* a title or a silent clip"),
+    "no header, soft labels": ("a.wav\th\t0\t1\tdog\t0.3\n", "line 1: .* Add a header"),
     "header again": (CLEAN + CLEAN, "line 5: 'onset' in the column"),
     "latin-1": (CLEAN.replace("dog", "café").encode("latin-1"), "not UTF-8"),
     "utf-16": (CLEAN.encode("utf-16-le"), "not UTF-8"),
