@@ -51,11 +51,15 @@ def evaluate_all(
     )
 
 
-def psds(ref: Any, est: Any, settings: PSDS = PSDS1, **options: Any) -> Result:
-    """The PSDS of `Scores` or `OperatingPoints`, as the result's `value`. It needs `clips=`."""
-    if not isinstance(settings, PSDS):
-        raise SettingError("The settings of `psds` are PSDS1, PSDS2 or PSDS(...).")
-    return evaluate(ref, est, criterion=settings, **options)
+def psds(ref: Any, est: Any, criterion: PSDS | None = None, **options: Any) -> Result:
+    """The PSDS of `Scores` or `OperatingPoints`, as the result's `value`. It needs `clips=`.
+
+    Without a criterion or a preset it is PSDS1.
+    """
+    options["criterion"] = criterion or (None if options.get("preset") else PSDS1)
+    if not all(isinstance(preset.criterion, PSDS) for preset in Options(**options).presets()):
+        raise SettingError("`psds` takes PSDS1, PSDS2, PSDS(...) or a psds preset.")
+    return evaluate(ref, est, **options)
 
 
 def compare(
@@ -70,9 +74,10 @@ def compare(
     scorer = Scorer(ref, Options(**options))
     results: list[Result] = []
     errors: list[tuple[str, str | None, InputError]] = []
-    for system, est in tracked(named(systems).items(), "Scoring systems"):
+    rivals = named(systems)
+    for system, est in tracked(rivals.items(), "Scoring systems"):
         try:
-            trial = scorer.read(est)
+            trial = scorer.read(est, has_rivals=len(rivals) > 1)
         except InputError as error:
             errors.append((system, None, error))
             continue

@@ -34,5 +34,5 @@ def counted(number: SupportsInt, noun: str) -> str:
 
 
 def check_range(name: str, value: float, low: float, high: float) -> None:
-    if not low <= value <= high:  # NaN fails too
-        raise SettingError(f"{name} must be between {low:g} and {high:g}, not {value:g}.")
+    if not hasattr(value, "__float__") or not low <= value <= high:  # NaN fails too
+        raise SettingError(f"{name} must be between {low:g} and {high:g}, not {value}.")

@@ -40,6 +40,9 @@ class Events:
             return events
         return events[(events.clip >= 0) & (events.label >= 0)]
 
+    def by_onset(self) -> Events:
+        return self[np.lexsort((self.onset, self.clip))]
+
     @property
     def end(self) -> int:
         return int(self.offset.max(initial=0))

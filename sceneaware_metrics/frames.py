@@ -78,3 +78,9 @@ class Grid(NamedTuple):
         is_frame = np.concatenate([np.zeros(1, bool), *(frames.is_frame for frames in clips)])
         sizes = [1, *(len(frames.edges) for frames in clips)]
         return Grid(edges, is_frame, np.arange(-1, len(clips)).clip(0).repeat(sizes))
+
+    def ends(self, clips: int) -> Array:
+        """Where the last frame of each clip ends; 0 for one without frames."""
+        number = np.arange(clips)
+        last = self.clip.searchsorted(number, "right") - 1
+        return np.where(self.clip[last] == number, self.edges[last], 0)

@@ -16,6 +16,7 @@ from .output.markup import html
 from .output.summary import board_sections
 from .presets import lower_is_better
 from .result import Result, records
+from .statistics.draws import unit_count
 from .statistics.significance import SAME, holm, paired_p_value
 
 FORMAT_VERSION = 1
@@ -84,6 +85,12 @@ def _check_comparable(rivals: Sequence[Result]) -> None:
     for other in rivals:
         if other.signature != first.signature:
             differing = sorted(set(first.signature.split()) ^ set(other.signature.split()))
+            if all(word.startswith("extent:") for word in differing):
+                raise InputError(
+                    f"The scores of {quoted(first.system)} and {quoted(other.system)} end at "
+                    "different times, which changes their areas. Give the clips' durations with "
+                    "--clips (clips= in Python)."
+                )
             raise InputError(
                 f"{quoted(first.system)} and {quoted(other.system)} were scored differently "
                 f"({listed(differing)}) and cannot be compared. Score them in one `compare` call."
@@ -116,10 +123,11 @@ def _ranked(rivals: Sequence[Result]) -> list[tuple[Any, ...]]:
     p_values = np.full(len(rivals), np.nan)
     leader = rivals[order[0]]
     if leader.resamples and rank_by in leader.samples:
+        units = unit_count(leader.reference)
         for index in order[1:]:
             if (samples := rivals[index].samples.get(rank_by)) is not None:
                 resampled = leader.samples[rank_by] - samples
-                p_values[index] = paired_p_value(leader.value - values[index], resampled)
+                p_values[index] = paired_p_value(leader.value - values[index], resampled, units)
     p_values = holm(p_values)
 
     average = preset.side_average

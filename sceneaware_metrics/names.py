@@ -3,7 +3,7 @@
 import difflib
 import re
 from collections import defaultdict
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from unicodedata import normalize
 
 import numpy as np
@@ -134,6 +134,21 @@ class Vocabulary:
             for _, spellings in sorted(self._spellings.items())
             if len(spellings) > 1
         ]
+
+
+def per_class(
+    setting: float | Mapping[str, float], classes: list[str], needed: Array, noun: str
+) -> Array:
+    """A setting's value for each class. Only those `needed` must have one."""
+    if not isinstance(setting, Mapping):
+        return np.full(len(classes), setting)
+    given = {str(name): value for name, value in setting.items()}
+    known, apart = Vocabulary(given), set(classes)
+    names = [known.find(name, f"the {noun}s", apart) for name in classes]
+    values = np.array([np.nan if name is None else given[name] for name in names])
+    if missing := [classes[index] for index in (np.isnan(values) & needed).nonzero()[0]]:
+        raise InputError(f"There is no {noun} for {listed(missing)}. Give one for each class.")
+    return values
 
 
 def positions(names: Iterable[str | None], known: Sequence[str]) -> Array:

@@ -1,12 +1,12 @@
 """The keywords that `evaluate`, `psds` and `compare` share."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
 
-from .criteria import CRITERIA, PSDS, Criterion, Segment
-from .errors import SettingError, check_range, listed, quoted
+from .criteria import PSDS, Criterion, Segment
+from .errors import SettingError, check_range, listed
 from .presets import Preset
 
 UNKNOWN_CLIPS = ("error", "ignore", "silent")
@@ -24,8 +24,8 @@ class Options:
     """A name in `PRESETS`. `criterion`, `threshold` and `rank_by` override what it sets."""
     threshold: Any = None
     """A number, one per class (a mapping or a file), "best" or "best-hm". 0.5 for scores."""
-    median_filter: int = 1
-    """The odd number of frames over which scores are smoothed."""
+    median_filter: int | Mapping[str, int] = 1
+    """The odd number of frames over which scores are smoothed, or one per class."""
     clips: Any = None
     """A table or mapping with each clip's scene, duration or group; or one duration for all."""
     scene_pattern: str | None = None
@@ -51,14 +51,22 @@ class Options:
     def __post_init__(self) -> None:
         if self.unknown_clips not in UNKNOWN_CLIPS:
             raise SettingError(f"unknown_clips must be one of {listed(UNKNOWN_CLIPS)}.")
-        for name in ("median_filter", "bootstrap", "seed"):
+        if isinstance(self.incidence, Criterion):
+            raise SettingError("The incidence is a criterion. Pass that as criterion=.")
+        for name in ("bootstrap", "seed"):
             if not isinstance(getattr(self, name), int | Integral):
                 raise SettingError(f"{name} must be a whole number.")
-        check_range("The number of resamples", self.bootstrap, 0, MAX_RESAMPLES)
+        if self.bootstrap:
+            check_range("The number of resamples", self.bootstrap, 2, MAX_RESAMPLES)
         check_range("The seed", self.seed, 0, 2**63)
-        check_range("The median filter's length", self.median_filter, 1, MAX_MEDIAN_FILTER)
-        if self.median_filter % 2 == 0:
-            raise SettingError("The median filter needs an odd number of frames, to be centred.")
+        lengths = self.median_filter
+        for length in lengths.values() if isinstance(lengths, Mapping) else [lengths]:
+            if not isinstance(length, int | Integral) or length % 2 == 0:
+                raise SettingError(
+                    "The median filter needs an odd number of frames, to be centred, or a mapping "
+                    "from each class to one."
+                )
+            check_range("The median filter's length", length, 1, MAX_MEDIAN_FILTER)
         if self.bootstrap and self.jackknife:
             raise SettingError("Choose the bootstrap or the jackknife, not both.")
 
@@ -73,17 +81,15 @@ class Options:
         presets = [Preset.named(name) for name in names or [Preset(None, Segment())]]
         if len({preset.name for preset in presets}) < len(presets):
             raise SettingError("A preset is given twice. Give each once.")
+        if len(presets) > 1 and isinstance(self.criterion, Criterion):
+            raise SettingError(
+                "The criterion would replace that of every preset. Leave it out, or give each "
+                "its own, as in Preset('mine', PSDS(max_efpr=50))."
+            )
         return [self._overriding(preset) for preset in presets]
 
     def _overriding(self, preset: Preset) -> Preset:
-        criterion = preset.criterion if self.criterion is None else self.criterion
-        if isinstance(criterion, str) and criterion in CRITERIA:
-            criterion = CRITERIA[criterion]()
-        if not isinstance(criterion, Criterion):
-            raise SettingError(
-                f"{quoted(criterion)} is no criterion. Use Segment(), Event(), Intersection() or "
-                "PSDS()."
-            )
+        criterion = preset.with_criterion(self.criterion).criterion
         usual = "micro.f_score" if self.incidence is None else "micro.hm"
         rank_by = (
             self.rank_by or preset.rank_by or ("psds" if isinstance(criterion, PSDS) else usual)

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from .criteria import PSDS1, PSDS2, Criterion, Event, Segment
+from .criteria import CRITERIA, PSDS1, PSDS2, Criterion, Event, Segment
 from .errors import SettingError, listed, quoted
 from .measures import ERROR_RATES
 
@@ -23,6 +23,24 @@ class Preset:
     def side_average(self) -> str:
         """How the F, HM and IoU beside the ranking value are averaged."""
         return str(self.rank_by).rpartition(".")[0] or "micro"
+
+    @property
+    def title(self) -> str | None:
+        """Its name, which says so if the challenge's settings are overridden."""
+        return self.name if PRESETS.get(str(self.name), self) == self else f"{self.name}, modified"
+
+    def with_criterion(self, criterion: Criterion | str | None) -> Preset:
+        """To name the kind of criterion that it has already keeps its parameters."""
+        if criterion is None or criterion == self.criterion.name:
+            return self
+        if isinstance(criterion, str) and criterion in CRITERIA:
+            criterion = CRITERIA[criterion]()
+        if not isinstance(criterion, Criterion):
+            raise SettingError(
+                f"{quoted(criterion)} is no criterion. Use Segment(), Event(), Intersection(), "
+                "PSDS(), PSDS1 or PSDS2."
+            )
+        return replace(self, criterion=criterion)
 
     @staticmethod
     def named(name: str | Preset) -> Preset:

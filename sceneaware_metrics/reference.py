@@ -92,7 +92,8 @@ class Scope:
         events = own.events.renumbered(
             positions(own.clips, names), positions(self._labels, self.classes)
         )
-        facts = ClipFacts(names, own.scenes, self.sources, own.source)
+        source = own.source + " or the estimate" * (len(clips) > len(self.added_clips))
+        facts = ClipFacts(names, own.scenes, self.sources, source)
         notices = list(self._notices)
         scene_of = self._scenes(facts, notices)
         scenes = sorted(set(scene_of))

@@ -162,6 +162,13 @@ class Result:
         )
 
     @cached_property
+    def detections(self) -> pd.DataFrame:
+        """The events that were scored: after any renaming, median filter and threshold."""
+        if self.estimate is None:
+            raise SettingError(f"{self.system} has no one set of detections.")
+        return self.estimate.by_onset().to_frame(self.reference.clips, self.classes)
+
+    @cached_property
     def signature(self) -> str:
         incidence = self.signed.incidence
         cells = "none" if incidence is None else digest(incidence.scenes)

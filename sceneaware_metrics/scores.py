@@ -13,6 +13,7 @@ import pandas as pd
 from .arrays import Array, as_array, is_bfloat16
 from .errors import InputError, SettingError, check_range, listed, quoted
 from .frames import Frames
+from .names import per_class
 from .timebase import MAX_SECONDS, MICROSECONDS, as_decimal, to_seconds
 from .tracks import DEFAULT_THRESHOLD, Tracks
 
@@ -58,15 +59,16 @@ class Scores:
         self,
         clips: Iterable[int] | None = None,
         columns: Sequence[Sequence[int]] | None = None,
-        median_filter: int = 1,
+        median_filters: Sequence[int] | None = None,
     ) -> Tracks:
         """The scores class by class, of all clips and columns or of those chosen."""
         order = list(range(len(self.clips)) if clips is None else clips)
+        columns = [[column] for column in range(len(self.classes))] if columns is None else columns
         return Tracks(
             [self.values[clip] for clip in order],
             [self.frames[clip] for clip in order],
-            [[column] for column in range(len(self.classes))] if columns is None else columns,
-            median_filter,
+            columns,
+            median_filters or [1] * len(columns),
             self.bfloat16,
         )
 
@@ -75,12 +77,9 @@ class Scores:
     ) -> pd.DataFrame:
         """The events where the score is above one threshold, or above that of its class."""
         if not isinstance(threshold, Mapping):
-            threshold = dict.fromkeys(self.classes, threshold)
-        if missing := [name for name in self.classes if name not in threshold]:
-            raise InputError(f"There is no threshold for {listed(missing)}. Give one per class.")
-        events = self.tracks().detect(np.array([threshold[name] for name in self.classes]))
-        in_order = events[np.lexsort((events.onset, events.clip))]
-        return in_order.to_frame(self.clips, self.classes)
+            check_range("The threshold", threshold, -np.inf, np.inf)
+        values = per_class(threshold, self.classes, np.ones(len(self.classes), bool), "threshold")
+        return self.tracks().detect(values).by_onset().to_frame(self.clips, self.classes)
 
     def tables(self) -> Iterator[tuple[str, pd.DataFrame]]:
         """Each clip with its `onset offset class...` table, as a folder of scores holds them."""
@@ -132,6 +131,11 @@ class Scores:
 
 
 def _names(given: Iterable[object] | None, count: int, noun: str) -> list[str]:
+    if isinstance(given, set | frozenset):
+        raise InputError(f"The {noun} of the scores must be a list, in the order of their axis.")
+    if isinstance(given, Mapping) and {*map(str, given.values())} == {*map(str, range(count))}:
+        # It holds each name's index.
+        given = sorted(given, key=given.__getitem__)
     if hasattr(given, "detach"):
         given = as_array(given)
     names = [str(name).strip() for name in (range(count) if given is None else given)]

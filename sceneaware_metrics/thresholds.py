@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .arrays import Array, as_array
+from .arrays import as_array
 from .atomic import write_text
-from .errors import InputError, SettingError, listed, quoted
-from .names import Vocabulary
+from .errors import SettingError, listed, quoted
 from .readers.lookups import THRESHOLDS_VERSION, read_thresholds
 from .readers.text import FilePath, is_path
 from .timebase import as_decimal
@@ -30,18 +29,6 @@ def parse_threshold(given: Any) -> Threshold:
             "mapping such as dict(zip(classes, thresholds))."
         )
     return float(as_decimal(given))
-
-
-def per_class(threshold: float | dict[str, float], classes: list[str], needed: Array) -> Array:
-    """The threshold of each class. Only those `needed` must have one."""
-    if not isinstance(threshold, dict):
-        return np.full(len(classes), threshold)
-    known, apart = Vocabulary(threshold), set(classes)
-    names = [known.find(name, "the thresholds", apart) for name in classes]
-    values = np.array([np.nan if name is None else threshold[name] for name in names])
-    if missing := [classes[index] for index in (np.isnan(values) & needed).nonzero()[0]]:
-        raise InputError(f"There is no threshold for {listed(missing)}. Give one for each class.")
-    return values
 
 
 def save_thresholds(thresholds: Mapping[str, float], path: FilePath, signature: str) -> None:

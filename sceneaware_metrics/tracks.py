@@ -25,24 +25,26 @@ class Tracks:
         blocks: Sequence[Array],
         frames: Sequence[Frames],
         columns: Sequence[Sequence[int]],
-        median_filter: int,
+        median_filters: Sequence[int],
         bfloat16: bool,
     ) -> None:
         self.grid = Grid.of(frames)
         self.columns = columns
-        self._blocks, self._median_filter, self._bfloat16 = blocks, median_filter, bfloat16
+        self._blocks, self._median_filters, self._bfloat16 = blocks, median_filters, bfloat16
+        self._mirrored: dict[int, tuple[Array, Array]] = {}
         given = np.result_type(*{block.dtype for block in blocks})
         self._precision = given if given.kind == "f" else np.dtype(np.float64)
         self._dtype = np.promote_types(self._precision, np.float32)  # numpy's float16 is slow
         self._group = max(1, VALUES_AT_ONCE // len(self.grid.edges))
 
     def __iter__(self) -> Iterator[Array]:
-        if len(self.columns) <= self._group:
+        labels = range(len(self.columns))
+        if len(labels) <= self._group:
             return iter(self._all)
         return (
             track
-            for start in range(0, len(self.columns), self._group)
-            for track in self._extract(self.columns[start : start + self._group])
+            for start in labels[:: self._group]
+            for track in self._extract(labels[start : start + self._group])
         )
 
     def each(self, description: str) -> Iterator[tuple[int, Array]]:
@@ -68,41 +70,45 @@ class Tracks:
             parts.append(Events(clip, np.full(len(clip), label), times[::2], times[1::2]))
         return Events.concatenate(parts)
 
+    def has_negative(self) -> bool:
+        return any(((track < 0) & (track > -np.inf)).any() for track in self)
+
     @cached_property
     def _all(self) -> list[Array]:
-        return list(self._extract(self.columns))
+        return list(self._extract(range(len(self.columns))))
 
-    def _extract(self, classes: Sequence[Sequence[int]]) -> Iterator[Array]:
-        wanted = sorted({column for columns in classes for column in columns})
+    def _extract(self, labels: range) -> Iterator[Array]:
+        wanted = sorted({column for label in labels for column in self.columns[label]})
         adjacent = bool(wanted) and wanted[-1] - wanted[0] < len(wanted)
         chosen = slice(wanted[0], wanted[-1] + 1) if adjacent else wanted
         group = np.concatenate([block[:, chosen] for block in self._blocks])
         position = {column: index for index, column in enumerate(wanted)}
         largest = np.finfo(self._precision).max
-        for columns in classes:
+        for label in labels:
             track = np.full(len(self.grid.edges), -np.inf, self._dtype)
-            for number, column in enumerate(columns):
-                values = self._smoothed(group[:, position[column]].astype(self._dtype))
+            for number, column in enumerate(self.columns[label]):
+                values = group[:, position[column]].astype(self._dtype)
+                values = self._smoothed(values, self._median_filters[label])
                 if number:
                     values = np.maximum(values, track[self.grid.is_frame])
                 # Capped, so that some finite threshold switches every frame off.
                 track[self.grid.is_frame] = np.minimum(values, largest, out=values)
             yield track
 
-    def _smoothed(self, values: Array) -> Array:
-        if self._median_filter == 1 or not len(values):
+    def _smoothed(self, values: Array, length: int) -> Array:
+        if length == 1 or not len(values):
             return values
         from scipy.ndimage import median_filter
 
-        source, is_own = self._mirrored
-        smoothed: Array = median_filter(values[source], self._median_filter)[is_own]
+        if length not in self._mirrored:
+            self._mirrored = {length: self._mirror(length // 2)}
+        source, is_own = self._mirrored[length]
+        smoothed: Array = median_filter(values[source], length)[is_own]
         return smoothed
 
-    @cached_property
-    def _mirrored(self) -> tuple[Array, Array]:
+    def _mirror(self, margin: int) -> tuple[Array, Array]:
         """Frame numbers with each run mirrored at its ends, so that one filter call serves all."""
         sizes = np.diff((~self.grid.is_frame).nonzero()[0]) - 1
-        margin = self._median_filter // 2
         run, position = expand_ranges(np.full(len(sizes), -margin), sizes + margin)
         size = sizes[run]
         turned = position % (2 * size)

@@ -11,12 +11,15 @@ from .arrays import Array
 from .counts import Extent
 from .errors import InputError, counted, listed, quoted
 from .events import Events
-from .names import Vocabulary, match_clips, positions
+from .names import Vocabulary, match_clips, per_class, positions
 from .readers.annotations import Annotations
 from .readers.sources import Points
 from .reference import Reference, Scope
 from .scores import Scores
+from .timebase import to_seconds
 from .tracks import Tracks
+
+MISMATCH = 1.5  # the ratio of the scores' length and the clips' from which a mistake is likely
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +87,18 @@ def _of_scores(scope: Scope, scores: Scores) -> Trial:
             f"There are no scores for {listed(unscored)}, which count as never detected."
         )
     rows = [row_of[clip] for clip in range(len(reference.clips))]
-    tracks = scores.tracks(rows, list(columns.values()), scope.options.median_filter)
+    needed = np.array([bool(own) for own in columns.values()], bool)
+    filters = per_class(scope.options.median_filter, classes, needed, "median filter")
+    tracks = scores.tracks(
+        rows, list(columns.values()), np.nan_to_num(filters).astype(int).tolist()
+    )
+    if reference.durations is not None:
+        covered, whole = tracks.grid.ends(len(rows)).mean(), reference.durations.mean()
+        if not whole / MISMATCH < covered < whole * MISMATCH:
+            notices.append(
+                f"The scores end after {to_seconds(covered):.4g} s on average, but the clips last "
+                f"{to_seconds(whole):.4g} s. Check the frame rate, and that durations are seconds."
+            )
     return Trial(reference, classes, notices, tracks=tracks)
 
 
@@ -146,7 +160,7 @@ def _match_labels(
         fate = "left out" if chosen else "false positives"
         hint = scope.vocabulary.hint(unknown[0])
         notices.append(
-            f"The reference has no {listed(unknown)}; those detections are {fate}.{hint}"
+            f"The reference has no {listed(unknown)}; any such detections are {fate}.{hint}"
         )
     extra = [] if chosen else sorted(set(name_of.values()) - set(scope.classes))
     return scope.classes + extra, name_of

@@ -14,9 +14,9 @@ PACKAGE = Path(sceneaware_metrics.__file__).parent
 ORDER = """
     version errors arrays atomic progress timebase events spans counts measures names signature
     frames tracks scores criteria presets options readers clips labels incidence thresholds
-    reference trial tallies output result statistics sweep scorer leaderboard systems api tabulated
-    classification repeats batches accumulator public __init__ integrations report training
-    cli __main__
+    reference trial tallies output result statistics sweep cautions feasibility scorer leaderboard
+    systems api tabulated classification repeats batches accumulator public __init__ integrations
+    report training cli __main__
 """.split()  # noqa: SIM905
 
 

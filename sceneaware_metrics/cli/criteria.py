@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from ..criteria import CRITERIA, PSDS, Event, Segment
+from ..criteria import PSDS, Event, Segment
 from ..errors import SettingError
 from ..presets import Preset
 
@@ -45,9 +45,7 @@ def take_presets(options: dict[str, Any]) -> list[Preset]:
     kind, unused = options.pop("criterion"), set(given)
     presets = []
     for preset in map(Preset.named, options.pop("preset") or [Preset(None, Segment())]):
-        criterion = preset.criterion
-        if kind and kind != criterion.name:
-            criterion = CRITERIA[kind]()
+        criterion = preset.with_criterion(kind).criterion
         own = {field.name: given[field.name] for field in fields(criterion) if field.name in given}
         criterion = replace(criterion, **own)
         if isinstance(criterion, Event) and criterion.onset_only:

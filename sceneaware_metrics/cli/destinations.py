@@ -69,6 +69,14 @@ def deliver(
     if output is not None:
         write_text(output, render(chosen, str))
         return
+    if sys.stdout is None:
+        raise InputError("The standard output is closed. Name a file with --output.")
     styled = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
     content = render(chosen, partial(click.style, bold=True) if styled else str)
-    click.echo(content.encode(errors="replace") if not styled else content, nl=False)
+    if styled:
+        click.echo(content, nl=False)
+        return
+    rest = memoryview(content.encode(errors="backslashreplace"))
+    while rest:  # an unbuffered stream may take only a part
+        rest = rest[sys.stdout.buffer.write(rest) :]
+    sys.stdout.buffer.flush()

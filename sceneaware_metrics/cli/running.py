@@ -18,7 +18,6 @@ def run(load: Callable[[], tuple[click.Command, str, list[str]]]) -> None:
         command, name, arguments = load()
         with command.make_context(name, arguments) as context:
             command.invoke(context)
-        sys.stdout.flush()
     except click.exceptions.Exit as stop:
         sys.exit(stop.exit_code)
     except click.ClickException as error:

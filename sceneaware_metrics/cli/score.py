@@ -11,7 +11,7 @@ import pandas as pd
 from ..api import compare, read_pairs
 from ..atomic import write_text
 from ..criteria import CRITERIA
-from ..errors import InputError, SettingError, counted
+from ..errors import InputError, SettingError, counted, listed
 from ..leaderboard import Leaderboard
 from ..options import UNKNOWN_CLIPS
 from ..output.bars import progress_bars
@@ -203,9 +203,11 @@ def _gathered(board: Leaderboard, name: str) -> pd.DataFrame:
         for result in board.results
         if (result.estimate if name == "errors" else result.curves) is not None
     ]
+    need = "one set of detections" if name == "errors" else "frame scores"
     if not owners:
-        need = "events or frame scores" if name == "errors" else "frame scores"
         raise SettingError(f"--{name} has no effect: no system has {need}.")
+    if lacking := {result.system for result in board.results} - {own.system for own in owners}:
+        say("Notice", f"--{name} leaves out {listed(sorted(lacking))}, which lack {need}.")
     tables: list[pd.DataFrame] = [getattr(result, name) for result in owners]
     if len(board.results) == 1:
         return tables[0]

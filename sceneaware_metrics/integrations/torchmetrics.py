@@ -10,7 +10,7 @@ from typing import Any
 try:
     import torch
     from torchmetrics import Metric
-    from torchmetrics.utilities import dim_zero_cat
+    from torchmetrics.utilities import dim_zero_cat, rank_zero_warn
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError(
         f'{error}. In a clone of sceneaware-metrics, run: pip install ".[torchmetrics]"',
@@ -46,15 +46,19 @@ class SoundEventMetric(Metric):
         self.reset()
 
     def update(self, ref: Any, est: Any, clips: Any = None) -> None:
-        """As `Accumulator.update`."""
+        """As `Accumulator.update`: the reference comes first, unlike torchmetrics' targets."""
         data = bytearray(pickle.dumps(read_batch(ref, est, clips, self._empty.options)))
         self.pickled_batches.append(torch.frombuffer(data, dtype=torch.uint8).to(self.device))
 
     def compute(self) -> dict[str, torch.Tensor]:
         """Values for a logger, such as "macro.hm", or "psds1/psds" under a preset."""
+        results = self._accumulator().compute_all()
+        for result in results.values():
+            for notice in result.notices:
+                rank_zero_warn(notice)  # a logger shows only the numbers
         return {
             f"{preset}/{name}" if preset else name: torch.tensor(result[name], dtype=torch.float64)
-            for preset, result in self._accumulator().compute_all().items()
+            for preset, result in results.items()
             for name in _logged(result)
         }
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -69,7 +70,7 @@ def result_sections(result: Result) -> list[Section]:
     reference, micro = result.reference, result.micro
     size = [counted(len(reference.clips), "clip"), counted(len(result.classes), "class")]
     size += [counted(len(reference.scenes), "scene")] * bool(reference.scenes)
-    title = result.system + (f" ({result.preset.name})" if result.preset.name else "")
+    title = result.system + (f" ({result.preset.title})" if result.preset.name else "")
     sections = [Section(title, [f"{', '.join(size)}; {result.settings}"])]
     if "psds" in result.class_values:
         values = {"all classes": {"psds": result.psds, "scene_psds": result.scene_psds}}
@@ -206,7 +207,9 @@ def ranking_sections(board: Leaderboard, preset: str | None) -> list[Section]:
         if f"{average}.{name}" != rank_by and ranking[name].notna().any():
             columns[title_of(name)] = cells(name, name)
     if ranking["f_score"].notna().any():
-        notes.append(f"F, HM and IoU are {average.replace('_', ' ')} averages.")
+        titles = filter(None, map(_threshold_title, board.by_preset[preset]))
+        how = "".join(f", {title[0].lower()}{title[1:]}" for title in islice(titles, 1))
+        notes.append(f"F, HM and IoU are {average.replace('_', ' ')} averages{how}.")
     if ranking["hm"].notna().any():
         moves = ranking["f_rank"] - ranking["hm_rank"]
         columns["Move"] = [
@@ -217,7 +220,7 @@ def ranking_sections(board: Leaderboard, preset: str | None) -> list[Section]:
         notes.append("For HM, give --incidence.")
     direction = "lower" if lower_is_better(rank_by) else "higher"
     lines = [f"Ranked by {rank_by}; {direction} is better."]
-    title = preset or settings_of(first.preset.criterion)
+    title = first.preset.title or settings_of(first.preset.criterion)
     table = Section(title, lines, [*columns], [*zip(*columns.values(), strict=True)], 2)
     return [table, Section(lines=[*notes, f"Signature: {first.signature}"])]
 

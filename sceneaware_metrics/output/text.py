@@ -35,6 +35,11 @@ def _table(section: Section) -> Iterator[str]:
     """Names wrap within their column; numbers never do."""
     table = [[*map(plain, row)] for row in (section.header, *section.rows)]
     widths = [max(map(_width, column)) for column in zip(*table, strict=True)]
+    for column in range(section.names, len(widths)):  # headings give way before names do
+        if sum(widths) + GAP * (len(widths) - 1) > WIDTH:
+            cells = [*table[0][column].split(), *(row[column] for row in table[1:])]
+            narrowest = max(map(_width, cells))
+            widths[column] = narrowest if widths[column] - narrowest > GAP else widths[column]
     while sum(widths) + GAP * (len(widths) - 1) > WIDTH:
         widest = max(range(section.names), key=widths.__getitem__)
         if widths[widest] <= NARROWEST_NAME:

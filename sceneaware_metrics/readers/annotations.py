@@ -89,7 +89,7 @@ class Annotations:
             [pair for part in parts for pair in part.scenes],
             np.concatenate(rated) if rated else None,
             label_columns=frozenset(name for part in parts for name in part.label_columns),
-            notices=_summarised([notice for part in parts for notice in part.notices]),
+            notices=_summarised([*dict.fromkeys(n for part in parts for n in part.notices)]),
             first_seen=lambda name: next(filter(None, (p._line_of(name) for p in parts)), None),
         )
 

@@ -18,7 +18,7 @@ from .text import FilePath, is_json, read_text
 _NOT_DATA = re.compile(
     r"(\.|~\$|__MACOSX).*|Thumbs\.db|desktop\.ini"  # hidden
     r"|.*(~|\.bak|\.orig)"  # backups
-    r"|(README|LICEN[CS]E)(\.\w+)?|.*\.aup3?|BirdNET_analysis_params\.csv"
+    r"|(README|LICEN[CS]E)(\.\w+)?|.*(\.aup3?|\.pdf|meta\.ya?ml)|BirdNET_analysis_params\.csv"
 )
 _ENDING = re.compile(r"(\.Table\.[^/]*|\.BirdNET\.[^/]*|\.[A-Za-z]{1,6}(\.gz)?|\.gz)$")
 

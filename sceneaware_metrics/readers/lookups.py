@@ -24,6 +24,12 @@ _RENAMING: Headings = (
 _THRESHOLDS: Headings = SYNONYMS["event_label"].split(), {"threshold"}
 
 
+class Thresholds(dict[str, float]):
+    """By class. `signature` is that of the result that they were saved from, if any."""
+
+    signature = ""
+
+
 def read_label_map(data: Any) -> dict[str, str]:
     """From a mapping, or a table of each old label and its new one."""
     if isinstance(data, Mapping):
@@ -36,8 +42,11 @@ def read_label_map(data: Any) -> dict[str, str]:
     return _per_label(table, old, [name or None for name in table.texts(new)], "new name")
 
 
-def read_thresholds(data: Any) -> dict[str, float]:
+def read_thresholds(data: Any) -> Thresholds:
     """From a mapping, a saved JSON file, or a table of each class and its threshold."""
+    if isinstance(data, Thresholds):
+        return data
+    found = Thresholds()
     source = str(data) if is_path(data) else "the thresholds"
     if is_path(data) and not is_json(text := read_text(data)):
         table = _file_table(data, text, _THRESHOLDS)
@@ -46,13 +55,15 @@ def read_thresholds(data: Any) -> dict[str, float]:
             content = parse_json(text, source)
             check_version(content, THRESHOLDS_VERSION, source)
             data = content.get("thresholds", content)
+            found.signature = str(content.get("signature", ""))
         if not isinstance(data, Mapping | pd.Series):
             raise InputError(f"{source} must map each class to its threshold.")
         data = dict(data)
         table = Table(Origin(source), ["class", "threshold"], [[*data], [*data.values()]])
     label, threshold = _columns(table, _THRESHOLDS)
     values = [value if np.isfinite(value) else None for value in table.numbers(threshold).tolist()]
-    return _per_label(table, label, values, "finite threshold")
+    found.update(_per_label(table, label, values, "finite threshold"))
+    return found
 
 
 def _headed(header: list[str], headings: Headings) -> list[int]:

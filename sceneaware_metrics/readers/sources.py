@@ -92,6 +92,11 @@ def read_system(data: Any, options: Options) -> Annotations | Scores | Points:
         first = next(iter(data.values()), None)
         if isinstance(first, pd.DataFrame) and _is_score_frame(first):
             return read_scores(data)
+    if _are_tables(data):
+        raise InputError(
+            "The estimate is several tables. If each is one threshold's detections, pass "
+            "OperatingPoints(tables); if they are parts of one, concatenate them."
+        )
     if not is_folder(data):
         return read_annotations(data, reading, "the estimate")
     if not reading.label_columns and is_score_file(next(iter(files.folder_files(data).values()))):
@@ -99,19 +104,29 @@ def read_system(data: Any, options: Options) -> Annotations | Scores | Points:
     parts = files.read_folder_files(data, reading)
     for_psds = any(isinstance(preset.criterion, PSDS) for preset in options.presets())
     if for_psds and not any(len(p.events) and p.lone for p in parts) and files.shared_clip(parts):
-        return _read_points(data, reading)
+        source, (first, *others) = _read_points(data, reading)
+        notice = f"The tables in {source} are read as {len(others) + 1} operating points."
+        return Points(source, [replace(first, notices=[*first.notices, notice]), *others])
     return files.as_one(data, parts)
 
 
 def _read_points(tables: Any, reading: Reading) -> Points:
     if is_path(tables):
         paths = files.folder_files(tables).values()
+        if not reading.label_columns and is_score_file(next(iter(paths))):
+            raise InputError(f"{tables} holds frame scores, not detections. Give it as --scores.")
         return Points(str(tables), [files.read_file(path, reading) for path in paths])
     items = tables.values() if isinstance(tables, Mapping) else tables
     points = [read_annotations(t, reading, f"operating point {n}") for n, t in enumerate(items, 1)]
     if not points:
         raise InputError("There are no operating points. Give at least one table of detections.")
     return Points("the operating points", points)
+
+
+def _are_tables(data: Any) -> bool:
+    if isinstance(data, Mapping):
+        return isinstance(next(iter(data), None), float)
+    return isinstance(data, list | tuple) and isinstance(next(iter(data), None), pd.DataFrame)
 
 
 def _is_score_frame(frame: pd.DataFrame) -> bool:
@@ -124,4 +139,10 @@ def _is_numeric_array(data: Any) -> bool:
 
 def _of_targets(targets: Scores, source: str) -> Annotations:
     events = targets.tracks().detect(np.full(len(targets.classes), DEFAULT_THRESHOLD))
-    return Annotations(source, targets.clips, targets.classes, events)
+    notices = []
+    if any(((block != 0) & (block != 1)).any() for block in targets.values):
+        notices.append(
+            f"The frame targets are not all 0 or 1; those above {DEFAULT_THRESHOLD} count. If they "
+            "are a system's scores, swap the arguments: the reference comes first."
+        )
+    return Annotations(source, targets.clips, targets.classes, events, notices=notices)

@@ -56,7 +56,7 @@ def plot_threshold_curves(result: Result, most: int | None = MOST_PANELS) -> Fig
     for axes, name in zip(panels, classes, strict=False):
         tidy(axes, "y")
         for measure, style in styles.items():
-            axes.plot(curves[name]["threshold"], curves[name][measure], **style)
+            axes.step(curves[name]["lowest_threshold"], curves[name][measure], **style)
         axes.axvline((result.thresholds or {}).get(name, np.nan), **_USED)
         axes.set_title(short(name, 1.7), fontsize="small", **LITERAL)
         axes.xaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5, 10]))

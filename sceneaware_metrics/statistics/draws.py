@@ -26,6 +26,10 @@ def units_of(reference: Reference) -> Array:
     return unit
 
 
+def unit_count(reference: Reference) -> int:
+    return int(units_of(reference).max()) + 1
+
+
 class Bootstrap:
     """`count` resamples of the units, with replacement. One seed gives all systems the same."""
 

@@ -9,8 +9,9 @@ from ..measures import RATES
 from ..progress import tracked
 from ..result import AVERAGES, Result
 from ..tallies import Totals
-from .draws import Draws
+from .draws import Draws, unit_count
 
+FEW_UNITS = 20
 ARRAYS_PER_CLASS = 16  # about how many are alive while the measures of one batch are computed
 
 
@@ -31,4 +32,8 @@ def with_intervals(result: Result, draws: Draws, swept: dict[str, Array]) -> Res
         for name, values in samples.items()
         if len(defined := values[~np.isnan(values)]) > 1 and not np.isnan(result[name])
     }
-    return replace(result, samples=samples, intervals=intervals)
+    notices = list(result.notices)
+    if (units := unit_count(result.reference)) < FEW_UNITS:
+        noun = "clips" if result.reference.groups is None else "groups"
+        notices.append(f"With only {units} {noun} to resample, the intervals are rough guides.")
+    return replace(result, samples=samples, intervals=intervals, notices=notices)

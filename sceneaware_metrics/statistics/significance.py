@@ -7,13 +7,17 @@ from ..arrays import Array
 SAME = 1e-12  # values closer than this differ only by floating-point rounding
 
 
-def paired_p_value(difference: float, resampled: Array) -> float:
-    """Two-sided: how often the resampled difference strays from the observed one by its size."""
+def paired_p_value(difference: float, resampled: Array, units: int) -> float:
+    """Two-sided: how often the resampled difference strays from the observed one by its size.
+
+    It is at least the chance that all `units` favour one of two equal systems, which a bootstrap
+    of a few cannot see.
+    """
     resampled = resampled[~np.isnan(resampled)]
     if np.isnan(difference):
         return np.nan
     extreme = np.count_nonzero(np.abs(resampled - difference) >= abs(difference) - SAME)
-    return float(extreme + 1) / (len(resampled) + 1)
+    return max(float(extreme + 1) / (len(resampled) + 1), 0.5 ** (units - 1))
 
 
 def holm(p_values: Array) -> Array:

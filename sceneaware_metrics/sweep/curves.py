@@ -35,13 +35,15 @@ class Curve:
         points = np.append(0, gains.nonzero()[0] + 1)
         return int(points[np.nan_to_num(self._measures(points)[by]).argmax()])
 
+    def best_threshold(self, by: str) -> float:
+        """Where no threshold gives a hit, the usual one, unless that gives false positives."""
+        point = self.best_point(by)
+        threshold = float(self.thresholds(np.array([point]))[0])
+        return threshold if point else max(threshold, DEFAULT_THRESHOLD)
+
     def thresholds(self, points: Array) -> Array:
         """Midway to the next lower level, which leaves most room on other data."""
-        if not len(self._levels):
-            return np.full(len(points), DEFAULT_THRESHOLD)
-        lowest = self._levels[-1]
-        levels = np.append(self._levels, lowest - max(abs(lowest) / 16, 1e-3))
-        lower, upper = levels[points], levels[np.maximum(points - 1, 0)]
+        lower, upper = self._lowest(points), self._lowest(np.maximum(points - 1, 0))
         middle = self._tracks.representable(lower / 2 + upper / 2)
         return np.where(middle < upper, middle, lower)
 
@@ -58,7 +60,16 @@ class Curve:
             points = np.unique(np.concatenate([by_value, by_rank, best]))
         measures = self._measures(points)
         columns = {name: measures[name] for name in (*CURVE_COUNTS, *CURVE_RATES)}
-        return pd.DataFrame({"threshold": self.thresholds(points), **columns})
+        chosen = {"threshold": self.thresholds(points), "lowest_threshold": self._lowest(points)}
+        return pd.DataFrame(chosen | columns)
+
+    def _lowest(self, points: Array) -> Array:
+        """The lowest threshold that gives each point. For the last, any low one stands in."""
+        if not len(self._levels):
+            return np.full(len(points), DEFAULT_THRESHOLD)
+        last = self._levels[-1]
+        lowest: Array = np.append(self._levels, last - max(abs(last) / 16, 1e-3))[points]
+        return lowest
 
     def _measures(self, points: Array) -> dict[str, Array]:
         tp, fp, fp2, fn = self._tally[:4]

@@ -20,8 +20,7 @@ class SegmentSweeper:
     def __init__(self, criterion: Segment, reference: Events, extent: Extent, grid: Grid) -> None:
         durations = extent.durations
         if durations is None:
-            durations = np.zeros(extent.clips, np.int64)
-            np.maximum.at(durations, grid.clip, grid.edges)
+            durations = grid.ends(extent.clips)
             # A zero-length event at the very end lies inside a segment too, unless on a border.
             np.maximum.at(durations, reference.clip, reference.offset)
         segments = criterion.segments(durations)

@@ -62,7 +62,7 @@ def sweep_classes(
         severe = None if present is None else ~present[reference.scene, label]
         curve = Curve(sweep, positives[label], severe, tracks)
         if best_by:
-            best[label] = curve.thresholds(np.array([curve.best_point(best_by)]))[0]
+            best[label] = curve.best_threshold(best_by)
         if curves:
             frames[classes[label]] = curve.to_frame(None if curves is True else curves)
     swept.best = best

@@ -61,7 +61,8 @@ def test_a_submission_may_be_a_folder_of_operating_points(cli):
     shutil.copytree("submissions", "entries/points")
     psds = [*REF, "--clips", "clips.csv", "--preset", "psds1", "--format", "json"]
     found = cli(*psds, "--submissions", "entries").result
-    assert found == cli(*psds, "--operating-points", "entries/points").result
+    assert found["notices"] == ["The tables in entries/points are read as 3 operating points."]
+    assert found | {"notices": []} == cli(*psds, "--operating-points", "entries/points").result
     assert found["psds"] > 0
     assert found["micro"]["tp"] is None
 

@@ -183,3 +183,25 @@ def test_help_version_and_lists_fit_a_terminal(cli):
         assert 0 < max(map(len, run.out.splitlines())) <= 80
     assert all(name in cli("presets").out for name in sam.PRESETS)
     assert cli("--version").out == f"score-sed {sam.__version__}\n"
+
+
+@pytest.mark.parametrize("redirection", ["> out.json", ">&-"])
+def test_output_that_is_lost_is_an_error_also_when_unbuffered(tmp_path, redirection):
+    script = f'ulimit -f 1; PYTHONUNBUFFERED=1 "$@" --format json {redirection}'
+    command = ["sh", "-c", script, "sh", *COMMAND, *EVENTS]
+    run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert (run.returncode, run.stderr[:6]) == (1, "Error:")
+
+
+def test_a_file_name_that_is_not_utf8_is_spelled_out(cli):
+    Path(os.fsdecode(b"submissions/lat\xe9n.csv")).write_bytes(Path("est.csv").read_bytes())
+    assert cli("--ref", "ref.csv", "--submissions", "submissions", "-o", "z.csv").status == 0
+    assert r"lat\udce9n.csv" in Path("z.csv").read_text()
+
+
+def test_a_ranking_says_how_it_was_made(cli):
+    out = cli(
+        *SCORES, "--scores", "scores", "--preset", "dcase2023-task4b", "--segment-length", 2
+    ).out
+    assert out.startswith("dcase2023-task4b, modified\n")
+    assert "best threshold, chosen on this data" in " ".join(out.split())

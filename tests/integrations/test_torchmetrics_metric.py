@@ -44,6 +44,13 @@ def test_two_processes_give_the_result_of_one(ranks, case):
     assert ranks[0][case] == ranks[1][case] == alone
 
 
+def test_notices_become_warnings():
+    metric = SoundEventMetric()
+    metric.update(CAT, {"a": [(0, 1, "cat"), (0, 1, "dog")]})
+    with pytest.warns(UserWarning, match="The reference has no 'dog'"):
+        metric.compute()
+
+
 def test_every_process_refuses_a_repeat_with_other_scores(ranks):
     for rank in ranks:
         assert "'clip_0' came more than once, with different scores" in rank["different"]
@@ -59,6 +66,7 @@ def test_values_are_flat_and_named_as_in_a_result():
     assert values == {name: whole[name] for name in values}  # so none is NaN
 
 
+@pytest.mark.filterwarnings("ignore:The estimate has no detections")
 def test_calling_it_gives_the_batchs_value_and_accumulates():
     metric = SoundEventMetric()
     assert [metric(*batch)["micro.f_score"] for batch in [(CAT, CAT), MISSED]] == [1, 0]

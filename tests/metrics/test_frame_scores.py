@@ -213,3 +213,90 @@ def test_bfloat16_scores_are_compared_in_their_own_precision():
         written("A 1 2"), sam.Scores(values, ["clip"], ["A"], hop=1), threshold=0.3
     )
     assert result.value == 1
+
+
+def test_a_preset_keeps_its_parameters():
+    ref, scores = [("clip", 1, 2, "A")], one_track([0, 1, 1, 0])
+    for result in (
+        sam.psds(ref, scores, preset="psds2", clips=4),
+        sam.psds(ref, scores, criterion=sam.PSDS2, clips=4),
+        sam.evaluate(ref, scores, preset="psds2", criterion="psds", clips=4),
+    ):
+        assert (result.preset.criterion, result.value) == (sam.PSDS2, 1)
+    assert sam.psds(ref, scores, clips=4).value == 0
+    with pytest.raises(sam.SettingError, match="every preset"):
+        sam.evaluate_all(ref, scores, preset=["psds1", "psds2"], criterion=sam.PSDS1, clips=4)
+    with pytest.raises(sam.SettingError, match="a psds preset"):
+        sam.psds(ref, scores, preset="mpauc", clips=4)
+
+
+def test_a_class_that_cannot_be_tuned_gets_no_threshold_in_the_noise():
+    scores = sam.Scores([np.array([[0.9, 0.01, 0.7]])], ["clip"], "ABC", hop=1)
+    result = sam.evaluate([("clip", 0, 1, "A")], scores, threshold="best")
+    assert (result.thresholds["B"], result.thresholds["C"], result.micro["fp"]) == (0.5, 0.7, 0)
+    assert "No threshold gives a hit for 'B', 'C'" in result.notices[-1]
+
+
+def test_classes_may_map_to_their_columns():
+    assert sam.Scores(np.zeros((1, 1, 2)), classes={"A": 1, "B": 0}, hop=1).classes == ["B", "A"]
+
+
+def test_a_curves_point_holds_from_its_lowest_threshold():
+    curves = sweep(TRUTH, SYSTEM, "event", curves=True).curves
+    for threshold in (0.1, 0.5, 0.93):
+        rows = curves[curves["lowest_threshold"] <= threshold].groupby("class").head(1)
+        plain = sweep(TRUTH, SYSTEM, "event", threshold=threshold).by_class
+        assert rows[["tp", "fp"]].to_numpy().tolist() == plain[["tp", "fp"]].to_numpy().tolist()
+
+
+def test_padding_the_scores_wins_no_ranking_by_an_area():
+    ref = [("clip", 0, 1, "A")]
+    systems = {"plain": one_track([0.4, 0.6]), "padded": one_track([0.4, 0.6, 0, 0, 0])}
+    with pytest.raises(sam.InputError, match=r"end at different times.*durations"):
+        sam.compare(ref, systems, preset="mpauc")
+    assert sam.compare(ref, systems, preset="mpauc", clips=2).ranking["rank"].tolist() == [1, 1]
+
+
+def test_each_class_has_its_own_median_filter():
+    scores = sam.Scores([np.array([[0, 0], [1, 1], [0, 0]])], ["clip"], "AB", hop=1)
+    ref = [("clip", 1, 2, "A"), ("clip", 1, 2, "B")]
+    result = sam.evaluate(ref, scores, median_filter={"A": 3, "B": 1})
+    assert result.detections.to_numpy().tolist() == [["clip", 1, 2, "B"]]
+    assert result.signature != sam.evaluate(ref, scores, median_filter={"A": 1, "B": 3}).signature
+    with pytest.raises(sam.InputError, match="no median filter for 'B'"):
+        sam.evaluate(ref, scores, median_filter={"A": 3})
+
+
+@pytest.mark.parametrize(
+    ("ref", "values", "options", "notice"),
+    [
+        ([("clip", 0, 1, "A")], [1, 0], {"clips": 2000}, "after 2 s on average, but"),
+        ([("clip", 0, 1, "A")], [3, -3], {}, "For logits"),
+        (one_track([0.9, 0.2]), [1, 0], {}, "the reference comes first"),
+    ],
+)
+def test_likely_mistakes_get_a_notice(ref, values, options, notice):
+    (found,) = sam.evaluate(ref, one_track(values), **options).notices
+    assert notice in found
+
+
+def test_thresholds_from_other_settings_get_a_notice(tmp_path):
+    evaluate(TRUTH, SYSTEM.scores, "event", threshold="best").save_thresholds(tmp_path / "t.json")
+    for kind, length in [("segment", 1), ("event", 3)]:
+        options = {"threshold": tmp_path / "t.json", "median_filter": length}
+        assert "were picked with" in evaluate(TRUTH, SYSTEM.scores, kind, **options).notices[-1]
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        (lambda: sam.Scores(np.zeros((1, 1, 2)), classes={"A", "B"}, hop=1), "must be a list"),
+        (lambda: sam.PSDS(cttc=None), "cttc must be between"),
+        (lambda: one_track([1]).detections("thresholds.json"), "threshold must be"),
+        (lambda: sam.evaluate([(0, 1, "A")], [], sam.Event()), "as criterion="),
+        (lambda: sam.psds([(0, 1, "A")], [pd.DataFrame()], clips=1), "OperatingPoints"),
+    ],
+)
+def test_mistaken_arguments_are_explained(mistake, message):
+    with pytest.raises(sam.InputError, match=message):
+        mistake()

@@ -174,7 +174,7 @@ def test_p_values_are_paired_against_the_leader_and_holm_corrected(rank_by, best
         alone = evaluate(TRUTH, RIVALS[result.system], None, bootstrap=300).samples[rank_by]
         observed, resampled = leader.value - result.value, leader.samples[rank_by] - alone
         extreme = sum(abs(resampled - observed) >= abs(observed) - 1e-12)
-        raw[result.system] = (extreme + 1) / 301
+        raw[result.system] = max((extreme + 1) / 301, 2 / 2 ** len(TRUTH.scenes))
     del raw[leader.system]
     expected, highest = {leader.system: None}, 0
     for place, system in enumerate(sorted(raw, key=raw.get)):
@@ -191,6 +191,30 @@ def test_equally_good_systems_differ_significantly_once_in_20():
         ranking = sam.compare(spans(np.zeros(60), 4), systems, bootstrap=200).ranking
         p_values.append(ranking["p_value"][1])
     assert 0.01 <= np.mean(np.array(p_values) <= 0.05) <= 0.1
+
+
+def test_two_groups_show_no_significance():
+    ranked = sam.compare(
+        spans(np.zeros(40), 4),
+        {"good": spans(np.zeros(40), 4), "bad": spans(np.zeros(40), 1)},
+        clips={f"{clip:04}": {"group": str(clip % 2)} for clip in range(40)},
+        bootstrap=200,
+    )
+    assert ranked.ranking["p_value"][1] == 0.5
+    assert "only 2 groups" in ranked.results[0].notices[0]
+
+
+def test_a_system_with_a_stray_clip_fails_alone():
+    ref = spans([0, 0], 4)
+    systems = {"right": ref, "stray": spans([0, 0, 0], 4)}
+    ranked = sam.compare(ref, systems, unknown_clips="silent", bootstrap=10)
+    assert ranked.ranking["system"].tolist() == ["right"]
+    assert "adds '0002'" in ranked.failures[0].message
+
+
+def test_one_resample_is_refused():
+    with pytest.raises(sam.SettingError, match="between 2 and"):
+        sam.evaluate(spans([0, 0], 4), [], bootstrap=True)
 
 
 def test_identical_systems_share_a_rank_and_have_a_p_value_of_one():

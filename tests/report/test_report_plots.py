@@ -106,7 +106,9 @@ def test_threshold_curves_are_the_results(swept):
     panels = report.plot_threshold_curves(swept).axes
     assert [axes.get_title() for axes in panels] == ["car", "dog", "tap"]
     dog = swept.curves[swept.curves["class"] == "dog"]
-    np.testing.assert_array_equal(lines(panels[1])["HM"].get_xydata(), dog[["threshold", "hm"]])
+    line = lines(panels[1])["HM"]
+    np.testing.assert_array_equal(line.get_xydata(), dog[["lowest_threshold", "hm"]])
+    assert line.get_drawstyle() == "steps-pre"
     assert lines(panels[1])["Threshold used"].get_xdata()[0] == 0.5
 
 
