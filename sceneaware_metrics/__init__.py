@@ -11,7 +11,7 @@ else:
         public = import_module(".public", __name__)
         if name != "__all__" and name not in public.__all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(public, name)
+        return globals().setdefault(name, getattr(public, name))
 
     def __dir__() -> list[str]:
         return sorted({*globals(), *__getattr__("__all__")})

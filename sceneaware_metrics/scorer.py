@@ -98,12 +98,12 @@ class Scorer:
         if isinstance(criterion, PSDS):
             sweep_psds(swept, criterion, trial, draws)
 
-        estimate, summed = None, unknown_sum  # several operating points have no one set of counts
-        nothing = Events.concatenate([])
-        counts = Counts.of_events(nothing, nothing, nothing, np.zeros(trial.extent.clips))
-        if len(trial.tables) == 1:
-            estimate, summed = trial.tables[0], plain_sum
-            counts = criterion.count(reference.events, estimate, trial.extent)
+        estimate = trial.tables[0] if len(trial.tables) == 1 else None
+        if estimate is None:  # several operating points have no one set of counts
+            nothing, summed = Events.concatenate([]), unknown_sum
+            counts = Counts.of_events(nothing, nothing, nothing, np.zeros(trial.extent.clips))
+        else:
+            counts, summed = criterion.count(reference.events, estimate, trial.extent), plain_sum
         result = Result(
             system,
             preset,
