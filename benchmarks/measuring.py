@@ -7,7 +7,7 @@ import sys
 import time
 
 SCORE_SED = [sys.executable, "-m", "sceneaware_metrics"]
-MEMORY_CAP = 8 * 2**30
+MEMORY_CAP = 12 * 2**30
 
 # Started afresh, because a child counts the memory of the process that forked it as its own.
 _WATCH = f"""

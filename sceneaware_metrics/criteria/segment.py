@@ -31,12 +31,12 @@ class Segment:
 
     def covering(self, onset: Array, offset: Array) -> tuple[Array, Array]:
         """The range of segments that each interval, in microseconds, overlaps."""
-        return self._containing(onset), self._containing(offset - 1) + 1
+        return self.containing(onset), self.containing(offset - 1) + 1
 
     def segments(self, durations: Array) -> Array:
-        return self._containing(durations - 1) + 1
+        return self.containing(durations - 1) + 1
 
-    def _containing(self, time: Array) -> Array:
+    def containing(self, time: Array) -> Array:
         step = round(self.length * MICROSECONDS)
         if step / MICROSECONDS == self.length:
             return time // step

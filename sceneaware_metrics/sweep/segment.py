@@ -25,41 +25,49 @@ class SegmentSweeper:
             np.maximum.at(durations, reference.clip, reference.offset)
         segments = criterion.segments(durations)
         self._reference = criterion.in_segments(reference, segments)
-        self._axis = axis = Axis(extent.clips, int(segments.max()))
+        latest = int(criterion.containing(grid.edges.max(keepdims=True))[0])
+        self._axis = axis = Axis(extent.clips, max(int(segments.max()), latest) + 1)
 
-        (slot,) = grid.is_frame.nonzero()
-        clip = grid.clip[slot]
-        frames = criterion.in_segments(
-            Events(clip, clip, grid.edges[slot], grid.edges[slot + 1]), segments
-        )
-        starts, stops = axis.key(clip, frames.onset), axis.key(clip, frames.offset)
-        clips = np.arange(extent.clips)
-        ends = axis.key(clips, 0 * segments), axis.key(clips, segments)
-        borders = _distinct(np.sort(np.concatenate([_distinct(starts), _distinct(stops), *ends])))
-        owner = axis.split(borders)[0]
-        (piece,) = (owner[1:] == owner[:-1]).nonzero()
-        self._starts, self._stops, self._clip = borders[piece], borders[piece + 1], owner[piece]
-        self._lengths = axis.length(self._starts, self._stops)
+        slots = axis.key(grid.clip, criterion.containing(grid.edges))
+        self._borders = borders = _borders(axis, _distinct(slots), segments)
+        clip, segment = axis.split(borders)
+        self._clip = clip[:-1]
+        # What lies between two clips is a piece too, of length 0.
+        self._lengths = axis.length(borders[:-1], borders[1:]) * (clip[:-1] == clip[1:])
 
-        first = stops.searchsorted(self._starts, "right")
-        stop = starts.searchsorted(self._stops, "left")
-        (self._covered,) = (stop > first).nonzero()
-        ranges = slot[first[self._covered]], slot[stop[self._covered] - 1] + 1
-        self._slot_ranges = np.column_stack(ranges).ravel()
+        following = slots.searchsorted(borders)
+        on_border = slots.take(following, mode="clip") == borders
+        on_border &= grid.edges.take(following, mode="clip") == criterion.border(segment)
+        self._first_slot, self._last_slot = following - ~on_border, following[1:] - 1
 
     def sweep(self, label: int, track: Array) -> Sweep:
-        level = np.full(len(self._clip), -np.inf, track.dtype)
-        level[self._covered] = np.maximum.reduceat(track, self._slot_ranges)[::2]
+        # A piece may share its last slot with the next one, which `reduceat` gives it to.
+        level = np.maximum.reduceat(track, self._first_slot)[:-1]
+        np.maximum(level, track[self._last_slot], out=level)
         own = self._reference[self._reference.label == label]
         true = Spans(
             self._axis, *(self._axis.key(own.clip, end) for end in (own.onset, own.offset))
         )
-        positives = true.cover(self._starts, self._stops)
+        positives = true.cover(self._borders[:-1], self._borders[1:])
         hits, false_alarms = (
             Changes(level[amount > 0], self._clip[amount > 0], amount[amount > 0])
             for amount in (positives, self._lengths - positives)
         )
         return Sweep(hits, false_alarms)
+
+
+def _borders(axis: Axis, cut: Array, segments: Array) -> Array:
+    """Both ends of each clip, and of each segment in it that is `cut` by the edge of a frame."""
+    clip, segment = axis.split(cut)
+    clips = np.arange(len(segments))
+    borders = np.concatenate(
+        [
+            *(axis.key(clip, np.minimum(segment + end, segments[clip])) for end in (0, 1)),
+            *(axis.key(clips, segments * end) for end in (0, 1)),
+        ]
+    )
+    borders.sort(kind="stable")  # finds the sorted runs, so this is a merge
+    return _distinct(borders)
 
 
 def _distinct(rising: Array) -> Array:
