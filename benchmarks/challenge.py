@@ -56,7 +56,7 @@ def rows(folder):
         for start, events in batches:
             rows = slice(start, start + 32)
             accumulator.update(events, sam.Scores(values[rows], clips[rows], classes, hop=HOP))
-        return accumulator.compute()
+        return accumulator.compute_all()
 
     starts = range(0, len(clips), 32)
     batches = [(start, ref[ref["filename"].isin(clips[start : start + 32])]) for start in starts]
