@@ -74,7 +74,7 @@ def compare(
     scorer = Scorer(ref, Options(**options))
     results: list[Result] = []
     errors: list[tuple[str, str | None, InputError]] = []
-    rivals = named(systems)
+    rivals = named(systems, ref)
     for system, est in tracked(rivals.items(), "Scoring systems"):
         try:
             trial = scorer.read(est, has_rivals=len(rivals) > 1)

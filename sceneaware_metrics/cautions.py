@@ -10,16 +10,30 @@ from .errors import listed
 from .result import Result
 from .signature import settings_of
 from .thresholds import BEST
+from .timebase import MICROSECONDS
 from .tracks import DEFAULT_THRESHOLD
 from .trial import Trial
+
+OTHER_UNIT = 20  # times in frames or milliseconds are at least about this much larger
+SHORT_CLIP = 5 * MICROSECONDS  # a reference may end long before its clip does
 
 
 def cautions(result: Result, trial: Trial) -> Iterator[str]:
     yield from _of_threshold(result, trial)
     if trial.tracks is None and result.thresholds is None and not any(map(len, trial.tables)):
         yield "The estimate has no detections."
+    yield from _of_time_unit(trial)
     if isinstance(result.preset.criterion, PSDS):
         yield from _of_psds(result, trial)
+
+
+def _of_time_unit(trial: Trial) -> Iterator[str]:
+    true_end, end = trial.reference.events.end, max((t.end for t in trial.tables), default=0)
+    if true_end and end > OTHER_UNIT * max(true_end, SHORT_CLIP):
+        yield (
+            f"The detections go on until {end / MICROSECONDS:g} s, but the reference ends at "
+            f"{true_end / MICROSECONDS:g} s. Check that times are seconds, not ms or frames."
+        )
 
 
 def _of_threshold(result: Result, trial: Trial) -> Iterator[str]:

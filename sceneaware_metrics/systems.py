@@ -20,21 +20,22 @@ def path_of(system: Any) -> Path | None:
     return Path(os.path.abspath(system)) if is_path(system) else None  # noqa: PTH100 (keeps links)
 
 
-def submissions(folder: FilePath) -> list[Path]:
-    """Each entry of a folder is one system."""
+def submissions(folder: FilePath, ref: Any) -> list[Path]:
+    """Each entry of a folder is one system, except the reference, which would always win."""
     if not is_folder(folder):
         raise InputError(f"{folder} is not a folder of submissions. Check the path.")
-    entries = sorted(entry for entry in Path(folder).iterdir() if is_data(entry.name))
+    own = Path(ref).resolve() if is_path(ref) else None
+    entries = sorted(e for e in Path(folder).iterdir() if is_data(e.name) and e.resolve() != own)
     if not entries:
         raise InputError(f"The folder {folder} holds no submissions. Check the path.")
     return entries
 
 
-def named(systems: Mapping[Any, Any] | Iterable[Any] | FilePath) -> dict[str, Any]:
+def named(systems: Mapping[Any, Any] | Iterable[Any] | FilePath, ref: Any) -> dict[str, Any]:
     """Each system under a name of its own: as much of its path as tells it from the others."""
     if isinstance(systems, Mapping):
         return {str(name): system for name, system in systems.items()}
-    given = list(submissions(systems) if isinstance(systems, str | os.PathLike) else systems)
+    given = list(submissions(systems, ref) if isinstance(systems, str | os.PathLike) else systems)
     paths = [path_of(system) for system in given]
     endings = Counter(
         path.parts[start:] for path in set(paths) if path for start in range(len(path.parts))

@@ -30,10 +30,10 @@ from .running import BAD_DATA
 
 REPORT_CURVE_POINTS = 400
 EXTENSIONS = {"report": ".html", "errors": ".csv", "curves": ".csv", "save_thresholds": ".json"}
-SYSTEM_OPTIONS: dict[str, Callable[[str], list[Any]]] = {
-    "est": lambda path: [path],
-    "scores": lambda path: [ScoreFiles(path)],
-    "operating_points": lambda path: [OperatingPoints(path)],
+SYSTEM_OPTIONS: dict[str, Callable[[str, str], list[Any]]] = {
+    "est": lambda path, ref: [path],
+    "scores": lambda path, ref: [ScoreFiles(path)],
+    "operating_points": lambda path, ref: [OperatingPoints(path)],
     "submissions": submissions,
 }
 EXAMPLES = """\b
@@ -138,7 +138,7 @@ def score(context: click.Context, /, format_: str | None, **options: Any) -> Non
     if options["seed"] is not None and not options["bootstrap"]:
         raise SettingError("--seed has no effect without --bootstrap.")
     options["preset"] = take_presets(options)
-    systems: Any = [system for name, path in chosen for system in SYSTEM_OPTIONS[name](path)]
+    systems: Any = [system for name, path in chosen for system in SYSTEM_OPTIONS[name](path, ref)]
     if files["save_thresholds"] and max(len(systems), 1) * len(options["preset"]) > 1:
         raise SettingError("--save-thresholds takes one system and one preset.")
     inputs = [ref, pairs, *(path for _, path in chosen), *map(path_of, systems)]

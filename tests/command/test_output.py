@@ -51,6 +51,14 @@ def test_a_malformed_submission_is_named_and_the_rest_are_ranked(cli):
     ]
 
 
+def test_the_reference_among_the_submissions_is_no_system(cli):
+    arguments = ["--submissions", "submissions", "--format", "csv"]
+    expected = cli("--ref", "ref.csv", *arguments).out
+    inside = shutil.copy("ref.csv", Path("submissions").resolve())
+    assert cli("--ref", inside, *arguments).out == expected
+    assert len(sam.compare(inside, "submissions").results) == 3
+
+
 def test_a_ranking_says_when_its_p_values_cannot_be_small(cli):
     arguments = [*REF, "--submissions", "submissions", "--bootstrap"]
     assert "no p is below 0.100" in cli(*arguments, "19").out

@@ -143,3 +143,9 @@ def test_cross_triggers_are_averaged_over_the_other_classes_with_references():
     efpr = 1 + 0.5 * 3600 / 1500
     value = sam.psds(ref, scores, settings, clips=3600).by_class["psds"]["A"]
     assert value == pytest.approx(0.5 * (1 - efpr / 10))
+
+
+@pytest.mark.parametrize(("onset", "is_noticed"), [(9, False), (200, True)])
+def test_times_in_another_unit_are_noticed(onset, is_noticed):
+    result = sam.evaluate([(0.2, 0.3, "dog")], [(onset, onset * 1.1, "dog")])
+    assert any("Check that times are seconds" in text for text in result.notices) == is_noticed
