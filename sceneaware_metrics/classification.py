@@ -16,6 +16,8 @@ from .output.formats import render_scenes
 from .output.markup import html
 from .output.summary import scene_sections
 from .readers.clips import ClipTable, read_clips
+from .readers.sources import read_reference
+from .readers.text import is_folder
 from .result import records
 from .signature import digest
 from .version import VERSION
@@ -60,12 +62,16 @@ def evaluate_scenes(
 ) -> SceneResult:
     """Score scene classification. Each side is a table of filename and scene_label, or a mapping.
 
-    `scene_pattern` finds the true scenes in the reference's file names. `unknown_clips="ignore"`
-    leaves out predictions for clips that the reference lacks.
+    The reference may also be a folder of annotations. `scene_pattern` finds the true scenes in its
+    file names. `unknown_clips="ignore"` leaves out predictions for clips that it lacks.
     """
     if unknown_clips not in ("error", "ignore"):
         raise SettingError("unknown_clips must be 'error' or 'ignore'.")
-    reference = read_clips(ref, "the reference", scenes_only=scene_pattern is None)
+    if is_folder(ref):
+        found = read_reference(ref, (), "the reference")
+        reference = ClipTable(found.source, found.clips, list(found.scenes), None, None)
+    else:
+        reference = read_clips(ref, "the reference", scenes_only=scene_pattern is None)
     estimate = read_clips(est, "the estimate", scenes_only=True)
     if not reference.clips:
         raise InputError(f"{reference.source} has no rows, so there is nothing to score.")

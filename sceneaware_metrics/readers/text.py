@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+import re
 import zlib
 from pathlib import Path
 from typing import Any
@@ -40,7 +41,7 @@ def read_text(path: FilePath) -> str:
 
 
 def is_json(text: str) -> bool:
-    return text[:1000].lstrip().startswith("{")
+    return re.match(r"\s*(\{|\[\s*[\[{])", text[:1000]) is not None
 
 
 def parse_json(text: str, source: object) -> dict[str, Any]:

@@ -41,7 +41,7 @@ def gather(sources: Iterable[Path]) -> dict[str, Path]:
     """Audio files by clip name: a file's path as given, or its path within a given folder."""
     paths: dict[str, Path] = {}
     for source in sources:
-        found = _files_in(source) if source.is_dir() else {source.as_posix(): source}
+        found = files_in(source) if source.is_dir() else {source.as_posix(): source}
         if not found:
             raise InputError(f"{source} holds no audio file. Give audio files or their folder.")
         for clip, path in found.items():
@@ -53,7 +53,7 @@ def gather(sources: Iterable[Path]) -> dict[str, Path]:
     return paths
 
 
-def _files_in(folder: Path) -> dict[str, Path]:
+def files_in(folder: Path) -> dict[str, Path]:
     relative = (path.relative_to(folder) for path in sorted(folder.rglob("*")) if path.is_file())
     return {
         path.as_posix(): folder / path

@@ -4,6 +4,7 @@ import math
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import fields
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -16,12 +17,13 @@ from sceneaware_metrics.output.markup import plain
 from sceneaware_metrics.output.stderr import say
 from sceneaware_metrics.progress import tracked
 from sceneaware_metrics.training import audio, experiment, prediction, summary, tables, tut
-from sceneaware_metrics.training.corpus import Split, load_corpus
+from sceneaware_metrics.training.corpus import load_corpus
 from sceneaware_metrics.training.features import load_recordings
 from sceneaware_metrics.training.methods import METHODS, Method, choose_methods
-from sceneaware_metrics.training.model import Model, best_device
+from sceneaware_metrics.training.model import Model, best_device, explaining_full_memory
 from sceneaware_metrics.training.results import score_runs
 from sceneaware_metrics.training.settings import Recipe
+from sceneaware_metrics.training.split import Split
 from sceneaware_metrics.training.synthesis import synthesise
 
 
@@ -91,6 +93,9 @@ def run(
         raise SettingError(_NO_EVENTS)
     recipe = Recipe(**{f.name: given.pop(f.name) for f in fields(Recipe) if f.name in given})
     methods = choose_methods(names or METHODS, given)
+    for written, read in product(filter(None, (out, cache)), (train, held_out)):
+        if written.resolve().is_relative_to(read.resolve()):
+            raise SettingError(f"{written} lies among the annotations in {read}. Put it elsewhere.")
     training, evaluation = (
         Split.read(each, audio_root, scene_pattern) for each in (train, held_out)
     )
@@ -105,7 +110,8 @@ def demo(out: Path) -> None:
     splits = []
     for seed, (name, clips_per_scene) in enumerate([("development", 16), ("evaluation", 6)]):
         table = out / "synthetic-data" / f"{name}.tsv"
-        synthesise(table, clips_per_scene, seed)
+        if not table.exists():  # it is written last
+            synthesise(table, clips_per_scene, seed)
         splits.append(Split.read(table, audio_root=None, scene_pattern=None))
     recipe = Recipe(channels=16, epochs=15, batch_size=4, learning_rate=0.01)
     _conduct(splits[0], splits[1], choose_methods(["crnn", "mtl-mfl1"], {}), 1, recipe, out, None)
@@ -147,14 +153,15 @@ def fetch_tut(folder: Path, yes: bool) -> None:
         size = decimal(sum(download.size for download in missing))
         _tell(f"{len(missing)} file(s) to download: {size}, and more than that again unpacked.")
         _tell(tut.TERMS)
-        if not yes:
-            click.confirm("Download?", abort=True, err=True)
+        if not (yes or click.confirm("Download?", err=True)):
+            raise click.ClickException("Nothing was downloaded.")
     tut.fetch(downloads, folder)
     _tell(
         f"The data is in {folder}. The .zip files in {folder / tut.ARCHIVES_FOLDER} may be deleted."
     )
 
 
+@explaining_full_memory()
 def _conduct(
     training: Split,
     evaluation: Split,
@@ -171,14 +178,18 @@ def _conduct(
             say("Notice", notice)
         runs = experiment.plan(out, corpus, recipe, methods, seeds)
         left = [each for each in runs if not each.finished]
+        if summary.has_other_reference(out, corpus):
+            say("Notice", "The evaluation annotations have changed, so all runs are scored anew.")
+        _tell(f"{len(training.paths)} training and {len(evaluation.paths)} evaluation file(s).")
         _tell(f"{len(left)} of {len(runs)} run(s) to train, on {best_device()}.")
         for each in tracked(left, "Runs"):
             each.complete(corpus)
             _tell(f"Finished {each.folder}.")
         results = score_runs(out, corpus)
-        summary.write_summary(out, results, corpus.incidence)
-    for notice in results.notices:
-        say("Notice", notice)
+        summary.write_summary(out, results, corpus)
+    for notice, owners in results.notices.items():
+        if notice not in corpus.notices:
+            say("Notice", f"{', '.join(owners)}: {notice}")
     click.echo(tables.as_markdown(tables.overview(results)))
     _tell(f"All tables and plots: {out / summary.SUMMARY_FILE}")
 

@@ -10,7 +10,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from sceneaware_metrics import Incidence, InputError, Segment, evaluate, read_events
+from sceneaware_metrics import Incidence, InputError, Segment, evaluate
+from sceneaware_metrics.clips import known_scenes
+from sceneaware_metrics.names import Vocabulary
 from sceneaware_metrics.timebase import to_microseconds
 from sceneaware_metrics.training import audio
 from sceneaware_metrics.training.features import (
@@ -23,36 +25,10 @@ from sceneaware_metrics.training.fitting import Examples
 from sceneaware_metrics.training.methods import Method
 from sceneaware_metrics.training.prediction import score_files
 from sceneaware_metrics.training.settings import DataSummary
+from sceneaware_metrics.training.split import Split
 
 FRAMES = Segment(1 / FRAME_RATE)
 """Both the training targets and the scores count these."""
-
-
-@dataclass(frozen=True)
-class Split:
-    source: Path
-    events: pd.DataFrame
-    paths: dict[str, Path]
-
-    @classmethod
-    def read(cls, source: Path, audio_root: Path | None, scene_pattern: str | None) -> "Split":
-        """Audio is sought beside a folder's annotations, then under the root or beside a table."""
-        events = read_events(source, scene_pattern=scene_pattern, as_reference=True)
-        if events.empty or (events["filename"].fillna("") == "").any():
-            raise InputError(f"{source} names no audio files. Give a table with a filename column.")
-        if source.is_dir():
-            roots = [source, audio_root] if audio_root else [source]
-        else:
-            roots = [audio_root or source.parent]
-        return cls(source, events, audio.locate(sorted(set(events["filename"])), roots))
-
-    @property
-    def scenes(self) -> pd.DataFrame:
-        """Columns filename and scene_label, one row for each clip."""
-        return self.events[["filename", "scene_label"]].drop_duplicates()
-
-    def labels(self, column: str) -> list[str]:
-        return sorted(set(self.events[column].dropna()))
 
 
 @dataclass(frozen=True)
@@ -61,7 +37,7 @@ class Corpus:
     evaluation: Split
     evaluation_recordings: list[Recording]
     incidence: Incidence | None
-    """From the training split; None if that has no scenes or no events."""
+    """From the training split; None if that has no events, or a split has no scenes."""
     summary: DataSummary
     notices: list[str]
 
@@ -72,11 +48,16 @@ def load_corpus(
     scenes, classes = training.labels("scene_label"), training.labels("event_label")
     for name, method in methods.items():
         _check_labels(name, method, training, evaluation)
-    incidence = Incidence.from_annotations(training.events) if scenes and classes else None
-    # Whatever would stop the scoring after days of training should stop it now.
+    # Whatever the scoring would say after days of training should be said now.
+    incidence, notices = None, Vocabulary(classes).notices("classes")
+    if scenes and (scored_scenes := evaluation.labels("scene_label")):
+        known_scenes(
+            scored_scenes, Vocabulary(scenes), str(evaluation.source), str(training.source)
+        )
+        incidence = Incidence.from_annotations(training.events) if classes else None
     score_files(evaluation.paths)
     if classes:
-        evaluate(evaluation.events, evaluation.events[:0], incidence=incidence, criterion=FRAMES)
+        notices += evaluate(evaluation.events, evaluation.events, incidence, FRAMES).notices
     rate = working_rate(audio.sample_rates(training.paths))
     audio.sample_rates(evaluation.paths)
 
@@ -85,12 +66,12 @@ def load_corpus(
     )
     examples = _examples(recordings, training.events, scenes, classes)
     summary = DataSummary(rate, scenes, classes, _digest(recordings, examples), _digest(held_out))
-    notices = [
-        *_late_events(training, recordings),
-        *_late_events(evaluation, held_out),
+    notices += [
+        *training.notices(recordings),
+        *evaluation.notices(held_out),
         *_shared_audio(recordings, held_out),
     ]
-    return Corpus(examples, evaluation, held_out, incidence, summary, notices)
+    return Corpus(examples, evaluation, held_out, incidence, summary, list(dict.fromkeys(notices)))
 
 
 def _check_labels(name: str, method: Method, training: Split, evaluation: Split) -> None:
@@ -140,16 +121,6 @@ def _digest(recordings: list[Recording], examples: Examples | None = None) -> st
         for active in examples.active:
             digest.update(active.tobytes())
     return digest.hexdigest()[:16]
-
-
-def _late_events(split: Split, recordings: list[Recording]) -> Iterator[str]:
-    durations = split.events["filename"].map({each.name: each.duration for each in recordings})
-    late = split.events["filename"][split.events["onset"] > durations]
-    if len(late):
-        yield (
-            f"{len(late)} event(s) of {split.source} begin after their audio ends, the first in "
-            f"{late.iloc[0]}. Check that the file is whole and that times are in seconds."
-        )
 
 
 def _shared_audio(training: list[Recording], evaluation: list[Recording]) -> Iterator[str]:

@@ -83,7 +83,7 @@ def plan(
         if changes:
             raise SettingError(
                 f"{run.folder} was trained under other settings or on other data: "
-                f"{'; '.join(changes)}. Repeat its settings, or choose another --out."
+                f"{'; '.join(changes)}. Restore them, or choose another --out."
             )
     return [
         Run(out / name / f"seed{seed}", Settings(method, seed, recipe, corpus.summary))

@@ -25,6 +25,7 @@ FORMAT_VERSION = 1
 _ENERGY_FLOOR = 1e-10
 _FRAMES_AT_ONCE = 3000
 _LOWEST_RATE = 8000
+_LARGEST_SAMPLE = 1e10  # the energy of much larger ones overflows
 
 
 @dataclass(frozen=True)
@@ -95,8 +96,8 @@ def _load(name: str, path: Path, working_rate: int, cache: Path | None) -> Recor
             return Recording(name, stored["features"], float(stored["duration"]), digest)
 
     samples, rate = audio.read_mono(path)
-    if not np.isfinite(samples).all():
-        raise InputError(f"{path}: some samples are NaN or infinite")
+    if not np.abs(samples).max() <= _LARGEST_SAMPLE:
+        raise InputError(f"{path}: some samples are NaN, infinite or above {_LARGEST_SAMPLE:g}")
     recording = Recording(name, log_mel(samples, rate, working_rate), len(samples) / rate, digest)
     if entry:
         entry.parent.mkdir(parents=True, exist_ok=True)

@@ -51,10 +51,7 @@ def train_epoch(model: Model, examples: Examples) -> None:
 
     model.network.train()
     batches = tracked(chunks.batches(order, settings.recipe.batch_size), "Steps")
-    try:
-        steps = [train_step(model, _batch(examples, some), weights) for some in batches]
-    except torch.cuda.OutOfMemoryError as error:
-        raise InputError("The GPU's memory is full. Lower --batch-size or --channels.") from error
+    steps = [train_step(model, _batch(examples, some), weights) for some in batches]
     totals = torch.stack(steps).sum(0).cpu()
     if not totals.isfinite().all():
         raise InputError(

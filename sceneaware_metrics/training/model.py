@@ -1,6 +1,9 @@
 """A network with the state of its training, and its checkpoint file."""
 
 import pickle
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import torch
@@ -12,6 +15,7 @@ from sceneaware_metrics.training.network import Network
 from sceneaware_metrics.training.settings import Settings
 
 FORMAT_VERSION = 1
+_FULL = re.compile("(allocate|not enough|out of) memory")
 _NOT_OUR_FILE = (pickle.UnpicklingError, EOFError, LookupError, RuntimeError, TypeError, ValueError)
 
 
@@ -19,6 +23,18 @@ def best_device() -> torch.device:
     if torch.cuda.is_available():
         return torch.device("cuda")
     return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
+
+
+@contextmanager
+def explaining_full_memory() -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:  # torch has a class of its own for CUDA only
+        if not (isinstance(error, torch.cuda.OutOfMemoryError) or _FULL.search(str(error))):
+            raise
+        raise InputError(
+            f"The memory of the {best_device()} device is full. Lower --batch-size or --channels."
+        ) from error
 
 
 class Model:
@@ -59,7 +75,7 @@ class Model:
             except (*_NOT_OUR_FILE, OSError) as error:
                 raise InputError(
                     f"{path} is damaged or is not a checkpoint of this version of train-sed. "
-                    "Use a checkpoint.pt that `train-sed run` wrote, or delete it to train again."
+                    "Use a checkpoint.pt that `train-sed run` wrote; a run without one starts anew."
                 ) from error
         model = cls(settings)
         model.network.load_state_dict(checkpoint["network"])

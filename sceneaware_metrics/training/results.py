@@ -25,10 +25,14 @@ class Results:
     """Of the methods whose weights adapt, with all seeds' rows."""
 
     @property
-    def notices(self) -> list[str]:
-        """The core's, each once."""
-        scored = [seed for seeds in self.events.values() for seed in seeds]
-        return list(dict.fromkeys(notice for seed in scored for notice in seed.notices))
+    def notices(self) -> dict[str, list[str]]:
+        """The core's, each with the runs that it is about."""
+        owners: dict[str, list[str]] = {}
+        for method, seeds in self.events.items():
+            for run, result in zip(self.runs[method], seeds, strict=True):
+                for notice in result.notices:
+                    owners.setdefault(notice, []).append(f"{method}/{run.folder.name}")
+        return owners
 
 
 def score_runs(out: Path, corpus: Corpus) -> Results:

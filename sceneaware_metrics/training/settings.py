@@ -6,6 +6,10 @@ from typing import Any
 from sceneaware_metrics.training.methods import Method
 
 FORMAT_VERSION = 1
+_DIGESTS = {
+    "training_digest": "the training audio or annotations differ",
+    "evaluation_digest": "the evaluation audio differs",
+}
 
 
 @dataclass(frozen=True)
@@ -67,4 +71,8 @@ def differences(
     old: Method | Recipe | DataSummary, new: Method | Recipe | DataSummary
 ) -> list[str]:
     before, now = asdict(old), asdict(new)
-    return [f"{key} was {before[key]}, is {now[key]}" for key in now if before[key] != now[key]]
+    return [
+        _DIGESTS.get(key) or f"{key} was {before[key]}, is {now[key]}"
+        for key in now
+        if before[key] != now[key]
+    ]

@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
-from sceneaware_metrics import Incidence, InputError
+from sceneaware_metrics import InputError
 from sceneaware_metrics.atomic import write_text, written_whole
 from sceneaware_metrics.training import plots, tables
+from sceneaware_metrics.training.corpus import Corpus
 from sceneaware_metrics.training.experiment import started_runs
 from sceneaware_metrics.training.results import Results
 
@@ -21,13 +22,20 @@ def check_room(out: Path) -> None:
             raise InputError(f"{out / name} would be replaced. Move it, or choose another --out.")
 
 
-def write_summary(out: Path, results: Results, incidence: Incidence | None) -> None:
+def has_other_reference(out: Path, corpus: Corpus) -> bool:
+    """Whether an earlier summary was scored against other annotations."""
+    page = out / SUMMARY_FILE
+    return page.exists() and corpus.evaluation.digest.encode() not in page.read_bytes()
+
+
+def write_summary(out: Path, results: Results, corpus: Corpus) -> None:
     recipe = next(iter(results.runs.values()))[0].settings.recipe
     page = [
         "# Results",
         f"{recipe.channels} channels, {recipe.epochs} epochs, batches of {recipe.batch_size}, "
         f"learning rate {recipe.learning_rate:g}, threshold {recipe.threshold:g}. Scores are in "
-        "percent, events in 20 ms segments, and the incidence is the training split's.",
+        "percent, events in 20 ms segments, and the incidence is the training split's. "
+        f"The evaluation annotations have the digest {corpus.evaluation.digest}.",
     ]
     for title, caption, table in tables.sections(results):
         page += [f"## {title}", caption, tables.as_markdown(table)]
@@ -42,6 +50,6 @@ def write_summary(out: Path, results: Results, incidence: Incidence | None) -> N
             figure.savefig(temporary, format="png")
         page += [f"## {title}", f"![{title}]({name})"]
 
-    if incidence:
-        incidence.save(out / _INCIDENCE_FILE)
+    if corpus.incidence:
+        corpus.incidence.save(out / _INCIDENCE_FILE)
     write_text(out / SUMMARY_FILE, "\n\n".join(page) + "\n")

@@ -13,7 +13,7 @@ import requests
 from sceneaware_metrics import InputError
 from sceneaware_metrics.atomic import write_text, written_whole
 from sceneaware_metrics.progress import tracked
-from sceneaware_metrics.training.corpus import Split
+from sceneaware_metrics.training.split import Split
 
 TERMS = (
     "The recordings are TUT Sound Events and TUT Acoustic Scenes 2016 and 2017, by A. Mesaros, "

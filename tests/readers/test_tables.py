@@ -149,6 +149,7 @@ REFUSED = {
     "utf-16": (CLEAN.encode("utf-16-le"), "not UTF-8"),
     "audio": (b"RIFF\x24\x00\x00\x00WAVEfmt ", "audio"),
     "nested json": ('{"a":' * 100_000, "nested too deeply"),
+    "nested json list": ("[" * 200_000, "nested too deeply"),
 }
 
 

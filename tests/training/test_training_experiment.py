@@ -18,10 +18,11 @@ from click.testing import CliRunner
 import sceneaware_metrics as sam
 from sceneaware_metrics.training import experiment
 from sceneaware_metrics.training.cli import main
-from sceneaware_metrics.training.corpus import Split, load_corpus
+from sceneaware_metrics.training.corpus import load_corpus
 from sceneaware_metrics.training.methods import METHODS
 from sceneaware_metrics.training.model import Model
 from sceneaware_metrics.training.prediction import predict, score_files
+from sceneaware_metrics.training.split import Split
 
 HEADER = "filename\tscene_label\tonset\toffset\tevent_label\n"
 TRAINING = HEADER + (
@@ -177,8 +178,12 @@ def test_adding_a_method_leaves_finished_runs_alone(data):
     [
         (["--epochs", 5], None, "epochs was 4, is 5"),
         (["--beta", 1e-4], None, "scene_weight was 0.001, is 0.0001"),
-        ([], lambda d: (d / "train.tsv").write_text(TRAINING.replace("0.3", "0.4")), "training_"),
-        ([], lambda d: shutil.copy(d / "b/park_2.wav", d / "b/park_1.wav"), "evaluation_"),
+        (
+            [],
+            lambda d: (d / "train.tsv").write_text(TRAINING.replace("0.3", "0.4")),
+            "the training a",
+        ),
+        ([], lambda d: shutil.copy(d / "b/park_2.wav", d / "b/park_1.wav"), "evaluation audio"),
     ],
 )
 def test_other_settings_or_data_are_refused(finished, data, options, change, message):
@@ -204,10 +209,12 @@ def test_a_folder_in_use_is_refused(data):
         run(data)
 
 
-def test_a_full_gpu_is_explained(data, monkeypatch):
-    def exhausted(*_):
-        raise torch.cuda.OutOfMemoryError
+def full_gpu(*_):
+    raise torch.cuda.OutOfMemoryError
 
+
+@pytest.mark.parametrize("exhausted", [full_gpu, lambda *_: torch.empty(2**60, dtype=torch.int8)])
+def test_full_memory_is_explained(data, monkeypatch, exhausted):
     monkeypatch.setattr("sceneaware_metrics.training.fitting.train_step", exhausted)
     with pytest.raises(sam.InputError, match="Lower --batch-size"):
         run(data)
@@ -224,7 +231,11 @@ def test_a_run_that_diverged_at_once_can_be_given_other_settings(data):
     [
         (lambda d: (d / "b/park_2.wav").unlink(), "park_2.wav: no such file"),
         (lambda d: (d / "b/park_2.wav").write_text("text"), "park_2.wav: .*not recogni"),
-        (lambda d: (d / "eval.tsv").write_text(EVALUATION.replace("\tpark", "\tpier")), "pier"),
+        (
+            lambda d: (d / "eval.tsv").write_text(EVALUATION.replace("\tpark", "\tpier")),
+            "train.tsv lacks: 'pier'",
+        ),
+        (lambda d: soundfile.write(d / "b/park_2.wav", [1e25] * 99, 8000, "FLOAT"), "above 1e"),
         (
             lambda d: (d / "train.tsv").write_text(TRAINING.replace("\tpark", "\thome")),
             "two scenes",
@@ -243,8 +254,9 @@ def test_values_out_of_range_are_usage_errors(data, option):
     assert run(data, *option).exit_code == 2
 
 
-def test_only_crnn_trains_without_scenes(data):
-    for name in ("train.tsv", "eval.tsv"):
+@pytest.mark.parametrize("tables", [["train.tsv", "eval.tsv"], ["eval.tsv"], ["train.tsv"]])
+def test_only_crnn_trains_without_scenes(data, tables):
+    for name in tables:
         (data / name).write_text(
             re.sub(r"\t(scene_label|home|park)", "", (data / name).read_text())
         )
@@ -253,8 +265,33 @@ def test_only_crnn_trains_without_scenes(data):
     assert re.search(r"\| crnn .*\d +\| +- +\|\n", run(data, "--method", "crnn").output)
 
 
-def test_targets_and_notices(data):
-    (data / "eval.tsv").write_text(HEADER + "a/park_1.wav\tpark\t500\t1500\tNA\n")
+@pytest.mark.parametrize("header", ["filename\tscene_label\n", ""])
+def test_cnn_needs_only_a_list_of_scenes(finished, data, header):
+    for name, folder in (("train.tsv", "a"), ("eval.tsv", "b")):
+        rows = [f"{clip}\t{clip[2:6]}\n" for clip in SECONDS if clip.startswith(folder)]
+        (data / name).write_text(header + "".join(rows))
+    assert run(data, "--method", "cnn").exit_code == 0
+    expected = contents(finished / "out/cnn/seed0", "*.tsv")
+    assert contents(data / "out/cnn/seed0", "*.tsv") == expected
+
+
+def test_corrected_evaluation_annotations_are_scored_with_a_notice(finished, data):
+    shutil.copytree(finished / "out", data / "out")
+    assert "scored anew" not in run(data).output
+    (data / "eval.tsv").write_text(EVALUATION.replace("\t11\t", "\t9\t"))
+    assert "scored anew" in run(data).output
+
+
+def test_labels_are_doubted_before_training(data):
+    (data / "train.tsv").write_text(TRAINING.replace("1.5\tNA", "1.5\tNa"))
+    said = run(data, "--method", "crnn").output
+    assert said.index("differ only in case") < said.index("to train")
+    assert said.count("differ only in case") == 1
+
+
+@pytest.mark.parametrize("onset", [0, 500])
+def test_targets_and_notices(data, onset):
+    (data / "eval.tsv").write_text(HEADER + f"a/park_1.wav\tpark\t{onset}\t1500\tNA\n")
     splits = (Split.read(data / name, None, None) for name in ("train.tsv", "eval.tsv"))
     corpus = load_corpus(*splits, METHODS, data / "cache")
     long, silent, _ = corpus.examples.active
@@ -262,7 +299,7 @@ def test_targets_and_notices(data):
     assert np.flatnonzero(long[:, 1]).tolist() == list(range(5, 15))
     assert (silent.shape, silent.any(), corpus.examples.scenes) == ((50, 2), False, [0, 0, 1])
     late, shared = corpus.notices
-    assert "begin after their audio ends" in late
+    assert "go on after their audio ends" in late
     assert "also trained on" in shared
 
 
@@ -274,7 +311,15 @@ def test_a_jssed_folder_trains_as_it_is(data):
     assert run(data, *folders, "--method", "mtl", "--beta", 1e-6).exit_code == 0
     scenes = pd.read_csv(data / "out/mtl/seed0/scenes.tsv", sep="\t")
     assert scenes["filename"].tolist() == ["home_1", "park_1", "park_2"]
-    assert set(scenes["scene_label"]) <= {"home", "park"}
+    hits = scenes["scene_label"] == ["home", "park", "park"]
+    assert sam.evaluate_scenes(data / "b", scenes, scene_pattern="(.+)_").accuracy == hits.mean()
+
+    with pytest.raises(sam.SettingError, match="among the annotations"):
+        run(data, *folders, "--out", data / "a/runs")
+    for extension in ("txt", "jams"):
+        (data / f"b/park_2.{extension}").unlink()
+    said = run(data, *folders, "--method", "cnn", "--out", data / "other").output
+    assert "park_2.wav, have no annotations" in said
 
 
 def test_predict_repeats_a_runs_scores_and_replaces_nothing(finished, tmp_path):
@@ -316,6 +361,14 @@ def test_score_files_stay_in_their_folder():
     assert score_files(clips) == ["data/a.tsv", "b.tsv", "c/rec.1.tsv"]
     with pytest.raises(sam.InputError, match="would share"):
         score_files(["a.wav", "a.flac"])
+
+
+def test_demo_replaces_no_table(tmp_path):
+    (tmp_path / "synthetic-data").mkdir()
+    (table := tmp_path / "synthetic-data/development.tsv").write_text(TRAINING)
+    with pytest.raises(sam.InputError, match="no such file"):
+        train_sed("demo", "--out", tmp_path)
+    assert table.read_text() == TRAINING
 
 
 def test_demo_learns(tmp_path):

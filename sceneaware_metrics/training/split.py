@@ -1,0 +1,74 @@
+"""One split's annotations, and the audio files that they name."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from sceneaware_metrics import InputError, read_events
+from sceneaware_metrics.readers.clips import read_clips
+from sceneaware_metrics.readers.layouts import TIMES
+from sceneaware_metrics.readers.sheet import Sheet
+from sceneaware_metrics.signature import digest
+from sceneaware_metrics.training import audio
+from sceneaware_metrics.training.features import Recording
+
+_OVERHANG = 1.0  # seconds by which a rounded offset may pass the audio's end
+
+
+@dataclass(frozen=True)
+class Split:
+    source: Path
+    events: pd.DataFrame
+    paths: dict[str, Path]
+
+    @classmethod
+    def read(cls, source: Path, audio_root: Path | None, scene_pattern: str | None) -> "Split":
+        """Audio is sought beside a folder's annotations, then under the root or beside a table."""
+        events = read_events(_annotations(source), scene_pattern=scene_pattern, as_reference=True)
+        if events.empty or (events["filename"].fillna("") == "").any():
+            raise InputError(f"{source} names no audio files. Give a table with a filename column.")
+        if source.is_dir():
+            roots = [source, audio_root] if audio_root else [source]
+        else:
+            roots = [audio_root or source.parent]
+        return cls(source, events, audio.locate(sorted(set(events["filename"])), roots))
+
+    @property
+    def scenes(self) -> pd.DataFrame:
+        """Columns filename and scene_label, one row for each clip."""
+        return self.events[["filename", "scene_label"]].drop_duplicates()
+
+    def labels(self, column: str) -> list[str]:
+        return sorted(set(self.events[column].dropna()))
+
+    @property
+    def digest(self) -> str:
+        return digest(sorted(self.events.to_csv(index=False).splitlines()))
+
+    def notices(self, recordings: list[Recording]) -> Iterator[str]:
+        """Where the annotations and the audio do not fit each other."""
+        events = self.events
+        durations = events["filename"].map({each.name: each.duration for each in recordings})
+        is_late = (events["onset"] > durations) | (events["offset"] > durations + _OVERHANG)
+        if len(late := events["filename"][is_late]):
+            yield (
+                f"{len(late)} event(s) of {self.source} go on after their audio ends, the first in "
+                f"{late.iloc[0]}. Check that the file is whole and that times are in seconds."
+            )
+        present = audio.files_in(self.source).values() if self.source.is_dir() else ()
+        if unused := sorted({*present} - {*self.paths.values()}):
+            yield (
+                f"{len(unused)} audio file(s), such as {unused[0]}, have no annotations and are "
+                "left out. Give a silent clip an empty annotation file."
+            )
+
+
+def _annotations(source: Path) -> Path | pd.DataFrame:
+    """A table without times is a list of scenes, which is all that `cnn` needs."""
+    if source.is_dir() or (sheet := Sheet(source, TIMES)).header or sheet.first_row:
+        return source
+    scenes = read_clips(source, scenes_only=True)
+    clips = pd.DataFrame({"filename": scenes.clips})
+    return clips.merge(pd.DataFrame(scenes.scenes, columns=["filename", "scene_label"]), "left")
