@@ -11,8 +11,9 @@ MEMORY_CAP = 12 * 2**30
 
 # Started afresh, because a child counts the memory of the process that forked it as its own.
 _WATCH = f"""
-import json, resource, subprocess, sys, time
+import json, os, resource, subprocess, sys, time
 resource.setrlimit(resource.RLIMIT_DATA, ({MEMORY_CAP}, {MEMORY_CAP}))
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
 start = time.perf_counter()
 run = subprocess.run(sys.argv[1:], capture_output=True, text=True, timeout=600)
 seconds, usage = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)

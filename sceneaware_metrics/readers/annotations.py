@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from ..arrays import Array
 from ..errors import InputError, counted, listed, quoted
@@ -208,7 +209,7 @@ def _scenes(table: Table, clips: Names) -> list[tuple[str, str]]:
         return []
     codes, scenes = table.names(column)
     pairs = (clips.codes * len(scenes) + codes)[(codes >= 0) & (clips.codes >= 0)]
-    clip, scene = np.divmod(np.unique(pairs), max(len(scenes), 1))
+    clip, scene = np.divmod(np.sort(pd.unique(pairs)), max(len(scenes), 1))
     return [(clips.names[c], scenes[s]) for c, s in zip(clip.tolist(), scene.tolist(), strict=True)]
 
 

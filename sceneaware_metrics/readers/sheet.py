@@ -16,9 +16,8 @@ from .text import FilePath, read_text
 
 SEPARATORS = "\t;,"
 LARGE = 2**18  # characters from which pandas' parser repays its start-up
-# Before 3.1, pandas' default parser can be off in the last digit, which would move a tie.
 _PANDAS = tuple(map(int, pd.__version__.split(".")[:2]))
-_EXACT_FLOATS: dict[str, Any] = {"float_precision": "round_trip"} if _PANDAS < (3, 1) else {}
+_NUMBER_SHAPES = bytes.maketrans(b"123456789.E", b"0000000000e")
 _NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}(,\d{3})+")
 
@@ -29,6 +28,17 @@ def is_number(cell: str) -> bool:
 
 def has_times(cells: Sequence[str]) -> bool:
     return any(first and second for first, second in pairwise(map(is_number, cells)))
+
+
+def _exact_floats(text: bytes) -> dict[str, Any]:
+    """Before 3.1, pandas needs its slow parser for an exponent or more than 15 digits.
+
+    The fast one can then be off in the last digit, which would move a tie.
+    """
+    if _PANDAS >= (3, 1):
+        return {}
+    shapes = text.translate(_NUMBER_SHAPES)
+    return {"float_precision": "round_trip"} if b"0" * 16 in shapes or b"0e" in shapes else {}
 
 
 class Line(NamedTuple):
@@ -82,7 +92,8 @@ class Sheet:
 
     def table(self, header: list[str], numeric: Sequence[int] = (), more: bool = False) -> Table:
         """The rows from `start` on. With `more`, cells beyond the header are left unread."""
-        body = self.text[self.start :].rstrip("\n")
+        # Slicing off the usual last newline saves `rstrip` a second copy of a large text.
+        body = self.text[self.start : len(self.text) - self.text.endswith("\n")].rstrip("\n")
         first = self.text.count("\n", 0, self.start) + 1
         if len(body) > LARGE and (columns := self._split_fast(body, len(header), numeric)):
             return Table(
@@ -98,9 +109,10 @@ class Sheet:
     def _split_fast(self, body: str, width: int, numeric: Sequence[int]) -> list[Any]:
         """The columns of a regular table with one row per line; nothing for any other."""
         empty: Any = {index: [""] for index in numeric}
+        encoded = body.encode()
         try:
             frame: pd.DataFrame = pd.read_csv(
-                io.BytesIO(body.encode()),
+                io.BytesIO(encoded),
                 sep=self.separator,
                 header=None,
                 dtype={index: float if index in numeric else object for index in range(width)},
@@ -108,7 +120,7 @@ class Sheet:
                 keep_default_na=False,
                 skip_blank_lines=False,
                 skipinitialspace=True,
-                **_EXACT_FLOATS,
+                **_exact_floats(encoded),
             )
         except ValueError:
             return []

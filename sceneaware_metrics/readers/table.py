@@ -115,7 +115,8 @@ class Table:
                 codes = np.array([seen.setdefault(cell, len(seen)) for cell in cells], np.int64)
                 distinct = list(seen)
             else:
-                codes, uniques = pd.factorize(cells)
+                # A hash table that starts small stays in the cache.
+                codes, uniques = pd.factorize(cells, size_hint=1024)
                 distinct = uniques.tolist()
         except TypeError:
             raise InputError(

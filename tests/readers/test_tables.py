@@ -2,6 +2,7 @@
 
 import gzip
 
+import numpy as np
 import pytest
 
 import sceneaware_metrics as sam
@@ -177,3 +178,11 @@ def test_an_estimate_without_rows_scores_zero(tmp_path, content):
     (tmp_path / "est.csv").write_text(content)
     micro = sam.evaluate(ROWS, tmp_path / "est.csv").micro
     assert (micro["f_score"], micro["error_rate"], micro["fn"]) == (0, 1, 3)
+
+
+@pytest.mark.parametrize("style", ["{:.3f}", "{:.13f}", "{:.17f}", "{:.6f}E-25"])
+def test_a_large_table_is_read_to_the_last_digit(tmp_path, style):
+    cells = [style.format(value) for value in np.random.default_rng(0).random(20_000)]
+    rows = "".join(f"a.wav,0,1,dog,{cell}\n" for cell in cells)
+    (path := tmp_path / "large.csv").write_text("filename,onset,offset,label,confidence\n" + rows)
+    assert sam.read_events(path)["confidence"].tolist() == list(map(float, cells))
