@@ -115,7 +115,7 @@ def annotations_of(table: Table, reading: Reading, lone_name: str = "clip") -> A
         label = next(iter(chosen.values())) if chosen else dialects.usual_label_column(table)
         notices = [] if files is not None else _check_lone(table, label)
         if raven:
-            table = dialects.one_row_per_selection(table, files, label, *times)
+            table = dialects.one_row_per_selection(table, times, files, label)
         onset, offset, labels = *map(table.numbers, times), table.names(label)
         if raven:
             onset, offset = dialects.in_file_time(table, onset, offset)

@@ -60,12 +60,12 @@ def denied_rows(table: Table) -> Array | None:
     return None
 
 
-def one_row_per_selection(table: Table, *agreeing: int | None) -> Table:
+def one_row_per_selection(table: Table, times: tuple[int, int], *names: int | None) -> Table:
     """Raven repeats a selection for each view. Rows that agree in number and content are one."""
     if table.named("View") is None:
         return table
-    columns = [index for index in (table.named("Selection"), *agreeing) if index is not None]
-    keys = np.column_stack([table.names(index).codes for index in columns])
+    columns = [index for index in (table.named("Selection"), *names) if index is not None]
+    keys = np.column_stack([*map(table.numbers, times), *(table.names(i).codes for i in columns)])
     rows = np.sort(np.unique(keys, axis=0, return_index=True)[1]).tolist()
     lines = table.origin.lines
     return replace(

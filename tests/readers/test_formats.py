@@ -73,6 +73,11 @@ def test_raven_views_are_one_event(write):
     assert events(folder) == [("night.2", 1, 2, "owl")] * 2
 
 
+def test_raven_views_may_spell_their_times_differently(write):
+    rows = "1\tWaveform 1\t1\t1\t2\t0\towl\n1\tSpectrogram 1\t1\t1.0\t2.00\t0\towl\n"
+    assert events(write({"night.txt": f"{RAVEN}Bird\n{rows}"})) == [("night", 1, 2, "owl")]
+
+
 def test_raven_table_of_several_files(write):
     rows = "1\tS\t1\t1\t2\t0\ta.wav\t1\towl\n2\tS\t1\t63.5\t65\t0\tb.wav\t3.5\towl\n"
     content = f"{RAVEN}Begin File\tFile Offset (s)\tAnnotation\n{rows}"
