@@ -209,7 +209,8 @@ def _scenes(table: Table, clips: Names) -> list[tuple[str, str]]:
         return []
     codes, scenes = table.names(column)
     pairs = (clips.codes * len(scenes) + codes)[(codes >= 0) & (clips.codes >= 0)]
-    clip, scene = np.divmod(np.sort(pd.unique(pairs)), max(len(scenes), 1))
+    distinct = np.sort(pd.unique(pairs))  # faster than np.unique where most rows repeat
+    clip, scene = np.divmod(distinct, max(len(scenes), 1))
     return [(clips.names[c], scenes[s]) for c, s in zip(clip.tolist(), scene.tolist(), strict=True)]
 
 

@@ -181,7 +181,7 @@ def test_adding_a_method_leaves_finished_runs_alone(data):
         (
             [],
             lambda d: (d / "train.tsv").write_text(TRAINING.replace("0.3", "0.4")),
-            "the training a",
+            "the training audio or annotations differ",
         ),
         ([], lambda d: shutil.copy(d / "b/park_2.wav", d / "b/park_1.wav"), "evaluation audio"),
     ],
@@ -311,6 +311,7 @@ def test_a_jssed_folder_trains_as_it_is(data):
     assert run(data, *folders, "--method", "mtl", "--beta", 1e-6).exit_code == 0
     scenes = pd.read_csv(data / "out/mtl/seed0/scenes.tsv", sep="\t")
     assert scenes["filename"].tolist() == ["home_1", "park_1", "park_2"]
+    assert set(scenes["scene_label"]) <= {"home", "park"}
     hits = scenes["scene_label"] == ["home", "park", "park"]
     assert sam.evaluate_scenes(data / "b", scenes, scene_pattern="(.+)_").accuracy == hits.mean()
 
