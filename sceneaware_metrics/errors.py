@@ -1,5 +1,6 @@
 """The errors that users see, and the phrases that their messages share."""
 
+import re
 from collections.abc import Collection
 from contextvars import ContextVar
 from itertools import islice
@@ -7,6 +8,7 @@ from typing import SupportsInt
 
 EXAMPLES = 5
 LONGEST_QUOTE = 120
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 in_command: ContextVar[bool] = ContextVar("in_command", default=False)
 """Whether messages are for a user of a command, who knows flags, not keywords."""
@@ -38,7 +40,7 @@ def option(keyword: str, value: object = None) -> str:
     return flag if value is None or value is True else f"{flag} {value}"
 
 
-def worded(library: str, command: str) -> str:
+def choose_wording(library: str, command: str) -> str:
     """For advice that differs between the library and the command by more than an option."""
     return command if in_command.get() else library
 
@@ -63,3 +65,8 @@ def counted(number: SupportsInt, noun: str) -> str:
 def check_range(name: str, value: float, low: float, high: float) -> None:
     if not hasattr(value, "__float__") or not low <= value <= high:  # NaN fails too
         raise SettingError(f"{name} must be between {low:g} and {high:g}, not {value}.")
+
+
+def escape_controls(text: object) -> str:
+    """Spell out control characters, so that users' text cannot steer a terminal or a page."""
+    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], str(text))

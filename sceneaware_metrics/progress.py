@@ -10,7 +10,9 @@ Listener = Callable[[Iterable[Any], str, int], Iterable[Any]]
 listener: ContextVar[Listener | None] = ContextVar("progress_listener", default=None)
 
 
-def tracked(items: Iterable[Item], description: str, total: int | None = None) -> Iterable[Item]:
+def track_progress(
+    items: Iterable[Item], description: str, total: int | None = None
+) -> Iterable[Item]:
     follow = listener.get()
     if follow is None:
         return items

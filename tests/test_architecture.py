@@ -18,7 +18,8 @@ MODULES = {
 
 # A module may import from its own entry and from the entries before it.
 FLOW = """
-    version errors atomic progress core readers criteria scoring analysis results api __init__
+    version errors atomic progress core readers criteria scoring analysis results streaming
+    submissions challenge api __init__
     integrations report training cli __main__
 """.split()  # noqa: SIM905
 
@@ -57,7 +58,9 @@ def test_only_the_commands_spell_flags():
     for module, path in MODULES.items():
         tree = ast.parse(path.read_text())
         calls = [node for node in ast.walk(tree) if isinstance(node, ast.Call)]
-        worded = [call.args[1] for call in calls if getattr(call.func, "id", "") == "worded"]
+        worded = [
+            call.args[1] for call in calls if getattr(call.func, "id", "") == "choose_wording"
+        ]
         docstrings = [node.value for node in ast.walk(tree) if isinstance(node, ast.Expr)]
         docstrings = [node for node in docstrings if isinstance(node, ast.Constant)]
         exempt = {id(node) for part in worded + docstrings for node in ast.walk(part)}

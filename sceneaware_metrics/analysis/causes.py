@@ -10,7 +10,7 @@ from ..core.arrays import Array, expand_ranges
 from ..core.counts import FALSE_ALARM, HIT, MISS
 from ..core.events import Events
 from ..core.measures import Sums, measure
-from ..core.spans import Axis, CellAxis, layers
+from ..core.spans import Axis, CellAxis, cut_at_borders
 from ..core.timebase import MICROSECONDS, to_seconds
 from ..scoring.evaluation import Evaluation
 
@@ -34,7 +34,7 @@ class Groups:
     """
 
     def __init__(self, first: Intervals, second: Intervals) -> None:
-        starts, _, firsts, seconds = layers(first, second)
+        starts, _, firsts, seconds = cut_at_borders(first, second)
         self._pieces = starts[(firsts > 0) & (seconds > 0)]
         ranges = self._ranges(first), self._ranges(second)
         first_piece, stop = map(np.concatenate, zip(*ranges, strict=True))
@@ -70,7 +70,7 @@ class Causes:
             criterion.as_counted(truth, events)
             for events in (truth.events, truth.optional, evaluation.detections)
         )
-        true = Events.concatenate([self._required, optional])
+        true = Events.concat([self._required, optional])
         end = max(true.end, detected.end)
         self._cells, self._clips = CellAxis(truth.clips, truth.classes, end), Axis(truth.clips, end)
         self._true, self._detected = true[self._order(true)], detected[self._order(detected)]
@@ -122,7 +122,9 @@ class Causes:
         Events of a class that overlap or touch are taken as one, which keeps piles cheap.
         """
         spans = map(self._cells.spans, (self._lone_true, self._lone_detected))
-        true, detected = (self._cells.events(own.starts, own.stops).by_onset() for own in spans)
+        true, detected = (
+            self._cells.events(own.starts, own.stops).sort_by_onset() for own in spans
+        )
         classes = self._totals.classes
         pairs, overlaps, lengths = np.empty((3, 0), np.int64)
         for rows, others in _overlapping(self._in_clips(true), self._in_clips(detected)):

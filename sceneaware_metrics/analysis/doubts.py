@@ -42,7 +42,7 @@ def doubts(
     reasons = []
     if effective_units < min(FEW_UNITS_FOR_JACKKNIFE, draws.units / 2):
         reasons.append(f"a few {noun}s hold most of the reference")
-    if evaluation.rules.pick:
+    if evaluation.rules.threshold_rule:
         reasons.append("it holds the picked thresholds fixed")
     watched = {"macro.f_score", *PSDS_VALUES, evaluation.rules.rank_by}
     if biased := [name for name, own in estimates if name in watched and _is_biased(own)]:

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.counts import HIT, MISS
+from ..core.counts import HIT, MISS, Totals
 from ..core.measures import (
     AREAS,
     AVERAGES,
@@ -16,8 +16,7 @@ from ..core.measures import (
     lower_is_better,
     mean_of_defined,
 )
-from ..core.totals import Totals
-from ..progress import tracked
+from ..progress import track_progress
 from ..scoring.evaluation import Evaluation
 from .doubts import doubts
 from .estimates import LEVEL, Estimate, deviations_for, weighted_sum
@@ -102,7 +101,7 @@ class Uncertainty:
 
     def _flattery(self, name: str) -> float:
         """In deviations. Only the measure that is picked for shows it, but all others share it."""
-        pick, (average, _, measure) = self._evaluation.rules.pick, name.partition(".")
+        pick, (average, _, measure) = self._evaluation.rules.threshold_rule, name.partition(".")
         if pick is None or measure not in RATES:
             return 0.0
         picked = f"{average}.{pick.measure if pick.at_least is None else 'f_score'}"
@@ -152,11 +151,11 @@ class Uncertainty:
         if draws is None or not names:
             return {}
         resampled: Iterable[Totals]
-        if isinstance(draws, Bootstrap) and evaluation.rules.pick and evaluation.swept:
+        if isinstance(draws, Bootstrap) and evaluation.rules.threshold_rule and evaluation.swept:
             resampled = repicked_totals(evaluation, draws)
         else:
             resampled = map(totals.under, draws.summings(max(totals.classes, totals.scenes)))
-        batches = [dict(self._read(own, names)) for own in tracked(resampled, "Resampling")]
+        batches = [dict(self._read(own, names)) for own in track_progress(resampled, "Resampling")]
         return {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}
 
     def _read(self, resampled: Totals, names: list[str]) -> Iterator[tuple[str, Array]]:
@@ -185,7 +184,7 @@ class Uncertainty:
             # Finding where each turn without a group passes the limit would take quadratic time.
             # Weights of 0 never pass it, so they ask for whole sweeps.
             weights = [np.zeros(len(draws.unit))]
-        kinds = tracked(evaluation.psd_curves(weights).items(), "Resampling PSDS")
+        kinds = track_progress(evaluation.psd_curves(weights).items(), "Resampling PSDS")
         return {name: resampled_psds(*own, evaluation.value(name), draws) for name, own in kinds}
 
 

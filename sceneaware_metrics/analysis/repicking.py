@@ -10,11 +10,10 @@ from functools import partial
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.counts import FALSE_ALARM, HIT, MISS, Counts
+from ..core.counts import FALSE_ALARM, HIT, MISS, Counts, Totals
 from ..core.events import Events
 from ..core.measures import Sums, lower_is_better, measure
-from ..core.totals import Totals
-from ..criteria.curves import Pick
+from ..criteria.curves import ThresholdRule
 from ..criteria.sweeps import SortedSweep
 from ..scoring.evaluation import Evaluation
 from .resampling import Bootstrap, weighted
@@ -54,7 +53,11 @@ def _changes(
     evaluation: Evaluation, label: int, sweep: SortedSweep, threshold: float, draws: Bootstrap
 ) -> Array:
     """Scenes x `OUTCOMES` x resamples: the counts at its own threshold less those at the plain."""
-    totals, pick, false_alarms = evaluation.totals, evaluation.rules.pick, sweep.false_alarms
+    totals, pick, false_alarms = (
+        evaluation.totals,
+        evaluation.rules.threshold_rule,
+        sweep.false_alarms,
+    )
     assert pick is not None
     scenes, plain = max(totals.scenes, 1), np.count_nonzero(sweep.levels > np.float64(threshold))
     points = corners(sweep)
@@ -83,7 +86,7 @@ def _changes(
     return np.concatenate(batches).T
 
 
-def _picked(sums: Sums, pick: Pick) -> Array:
+def _picked(sums: Sums, pick: ThresholdRule) -> Array:
     """Each resample's point, by the rule of `Curve.picked`."""
     if pick.at_least is None:
         values = np.nan_to_num(measure(sums)[pick.measure])
@@ -105,7 +108,7 @@ def _with_a_clip_each(totals: Totals, shape: tuple[int, int, int]) -> Totals:
 
     rows = Events(len(totals.scene) + np.arange(len(label)), label, zeros, zeros)
     extended = Counts(
-        Events.concatenate([counts.where, rows]),
+        Events.concat([counts.where, rows]),
         np.append(counts.outcome, np.take(OUTCOMES, kind)),
         np.append(counts.amount, zeros + 1),
         np.append(counts.substitutions, zeros),

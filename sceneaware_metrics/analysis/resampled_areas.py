@@ -8,7 +8,7 @@ from ..core.events import NO_EVENTS
 from ..core.measures import AREAS
 from ..criteria.areas import PARTIAL_FPR, areas, around_hits
 from ..criteria.sweeps import Sweep
-from ..progress import tracked
+from ..progress import track_progress
 from ..scoring.evaluation import Evaluation
 from .resampling import Draws
 from .thinning import Columns, thinned
@@ -35,7 +35,7 @@ def resampled_areas(evaluation: Evaluation, draws: Draws) -> dict[str, Array]:
         defined[:] += ~np.isnan(values)
 
     unswept = set(np.unique(where.label[is_positive]).tolist())
-    for label, sweep in tracked(swept.sweeps(), "Resampling the areas", whole.classes):
+    for label, sweep in track_progress(swept.sweeps(), "Resampling the areas", whole.classes):
         if label in unswept:
             unswept.remove(label)
             add(label, sweep)

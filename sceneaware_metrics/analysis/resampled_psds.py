@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.severity import Severity
+from ..core.counts import Severity
 from ..core.timebase import HOUR
 from ..criteria.psd_roc import PsdCurves
 from ..criteria.sweeps import SortedSweep

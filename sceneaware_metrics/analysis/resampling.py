@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.totals import Summing, plain_sum
+from ..core.counts import Summing, plain_sum
 from ..errors import InputError
 from ..scoring.reference import Reference
 from ..scoring.rules import Rules

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.totals import plain_sum
+from ..core.counts import plain_sum
 from ..criteria.sweeps import Running, SortedSweep
 from .resampling import Draws, Jackknife
 

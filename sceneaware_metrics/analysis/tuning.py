@@ -7,9 +7,9 @@ import numpy as np
 
 from ..core.measures import is_threshold_free, lower_is_better
 from ..core.scores import MAX_MEDIAN_FILTER
-from ..criteria.curves import PICKABLE, Pick
+from ..criteria.curves import PICKABLE, ThresholdRule
 from ..errors import SettingError, option
-from ..progress import tracked
+from ..progress import track_progress
 from ..scoring.alignment import Aligned
 from ..scoring.postprocessing import Postprocess
 from ..scoring.rules import Rules
@@ -34,8 +34,10 @@ def usual_filters(hop: float) -> list[int]:
 
 def class_measure(rules: Rules) -> str:
     """What each class is tuned for."""
-    if rules.pick:
-        return "recall" if rules.pick.at_least is not None else rules.pick.measure
+    if rules.threshold_rule:
+        return (
+            "recall" if rules.threshold_rule.at_least is not None else rules.threshold_rule.measure
+        )
     measure = rules.rank_by.rpartition(".")[2]
     if measure == "pi_psds" or not (measure in PICKABLE or is_threshold_free(measure)):
         raise SettingError(
@@ -45,12 +47,16 @@ def class_measure(rules: Rules) -> str:
     return measure
 
 
-def threshold_rule(system: System, rules: Rules) -> Pick | None:
+def threshold_rule(system: System, rules: Rules) -> ThresholdRule | None:
     """How thresholds are picked, unless the system has its own or the measure needs none."""
     measure = class_measure(rules)
-    if rules.pick or system.postprocess.threshold is not None or is_threshold_free(measure):
-        return rules.pick
-    return Pick(measure)
+    if (
+        rules.threshold_rule
+        or system.postprocess.threshold is not None
+        or is_threshold_free(measure)
+    ):
+        return rules.threshold_rule
+    return ThresholdRule(measure)
 
 
 def tuned(aligned: Aligned, system: System, rules: Rules) -> Postprocess:
@@ -72,9 +78,9 @@ def tuned(aligned: Aligned, system: System, rules: Rules) -> Postprocess:
             f"has no effect on {rules.rank_by}."
         )
 
-    rules = replace(rules, pick=pick, try_filters=())
+    rules = replace(rules, threshold_rule=pick, try_filters=())
     best: dict[str, Choice] = {}
-    for length in tracked(lengths, "Trying filters"):
+    for length in track_progress(lengths, "Trying filters"):
         smoothed = System(system.output, median_filter=length).over(given, system.gate)
         evaluation = evaluated(aligned, smoothed, rules, aligned.reference)
         values = evaluation.by_class(measure) * (-1 if lower_is_better(measure) else 1)

@@ -3,17 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from ..core.clips import NO_CLIPS, ClipTable
+from ..core.clips import NO_CLIPS, Clips
 from ..core.hashes import digest
 from ..core.measures import Sums, average, measure
-from ..core.names import Vocabulary, match_clips, positions
+from ..core.names import Vocabulary, index_names, match_clips
 from ..errors import InputError, SettingError, counted, listed, option
-from ..readers.annotations import Reading
-from ..readers.clips import read_clips
-from ..readers.objects import TableLike
-from ..readers.sources import read_reference
-from ..readers.text import is_folder
-from ..results.scene_result import SceneResult
+from ..readers import Reading, TableLike, is_folder, read_clips, read_reference
+from ..results import SceneResult
 from ..scoring.scenes import check_pattern, required, scenes_of
 from ..version import VERSION
 
@@ -46,7 +42,7 @@ def evaluate_scenes(
         raise SettingError("unknown_clips must be 'error' or 'ignore'.")
     if is_folder(ref):
         found = read_reference(ref, Reading(), "the reference")
-        reference = ClipTable(found.source, found.clips, list(found.scenes), None, None)
+        reference = Clips.old(found.source, found.clips, list(found.scenes), None, None)
     else:
         reference = read_clips(ref, "the reference", scenes_only=scene_pattern is None)
     estimate = read_clips(est, "the estimate", scenes_only=True)
@@ -66,7 +62,7 @@ def evaluate_scenes(
 
     scenes = sorted({*true, *predicted})
     confusion = np.zeros((len(scenes), len(scenes)), np.int64)
-    np.add.at(confusion, (positions(true, scenes), positions(predicted, scenes)), 1)
+    np.add.at(confusion, (index_names(true, scenes), index_names(predicted, scenes)), 1)
     tp = confusion.diagonal().astype(float)
     sums = Sums(tp, confusion.sum(0) - tp, tp * np.nan, confusion.sum(1) - tp)
     by_scene, micro = measure(sums), measure(Sums(*map(np.sum, sums[:4])))
@@ -84,7 +80,7 @@ def evaluate_scenes(
     )
 
 
-def _scene_of(table: ClipTable, pattern: str | None = None) -> list[str]:
+def _scene_of(table: Clips, pattern: str | None = None) -> list[str]:
     if not table.clips:
         return []
     return required(
@@ -93,7 +89,7 @@ def _scene_of(table: ClipTable, pattern: str | None = None) -> list[str]:
 
 
 def _predictions(
-    estimate: ClipTable, reference: ClipTable, unknown_clips: str
+    estimate: Clips, reference: Clips, unknown_clips: str
 ) -> tuple[list[str], list[str]]:
     """The predicted scene of each reference clip, and any notices."""
     clips = match_clips(estimate.clips, reference.clips, estimate.source, "the reference").tolist()

@@ -4,19 +4,17 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from ..challenge.challenge import Challenge
 from ..criteria import PSDS1
 from ..errors import SettingError
-from ..readers.text import FilePath
-from ..results.leaderboard import Leaderboard
-from ..results.result import Result
+from ..readers import FilePath
+from ..results import Leaderboard, Result
 from ..scoring.keywords import CriterionLike, EventsLike, IncidenceLike, Keywords
 from ..scoring.rules import Settings, resolve
 from ..scoring.scorer import Scorer
 from ..scoring.system import Output, System
-from .challenge import Challenge
-from .rivals import Systems, failures_of, rivals_of, score_systems
+from ..submissions import Systems, as_system, failures_of, name_of, rivals_of, score_systems
 from .signatures import takes_keywords
-from .systems import as_system, name_of
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack

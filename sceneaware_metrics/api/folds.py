@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from ..errors import SettingError
-from ..results.result import Result
+from ..results import Result
 from ..scoring.folds import pooled
 
 

@@ -6,11 +6,8 @@ import numpy as np
 import pandas as pd
 
 from ..core.annotations import Annotations
-from ..readers import files
-from ..readers.annotations import Reading
-from ..readers.objects import TableLike
-from ..readers.sources import read_annotations, read_reference
-from ..readers.text import FilePath
+from ..readers import FilePath, Reading, TableLike, read_annotations, read_reference
+from ..readers import read_pairs as read_file_pairs
 from ..scoring.keywords import Columns, CriterionLike, EventsLike
 from ..scoring.presets import Preset
 from ..scoring.rules import clip_table, column_roles, label_columns, readings
@@ -89,4 +86,4 @@ def read_pairs(
     columns = {"label_column": label_column, "ref_columns": ref_columns, "est_columns": est_columns}
     rules = {"classes": classes, "criterion": criterion, "preset": preset}
     reference, estimate = readings({**columns, **rules})
-    return files.read_pairs(path, reference, estimate._replace(confidence=confidence))
+    return read_file_pairs(path, reference, estimate._replace(confidence=confidence))

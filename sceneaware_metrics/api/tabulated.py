@@ -10,9 +10,8 @@ from ..core.counts import FALSE_ALARM, HIT, MISS, Counts
 from ..core.events import NO_EVENTS, Events
 from ..core.hashes import digest
 from ..errors import InputError, SettingError
-from ..readers.count_tables import read_counts
-from ..readers.objects import TableLike
-from ..results.result import Result
+from ..readers import TableLike, read_counts
+from ..results import Result
 from ..scoring.alignment import align
 from ..scoring.evaluation import Evaluation
 from ..scoring.keywords import IncidenceLike

@@ -10,19 +10,16 @@ import pandas as pd
 
 from ..analysis.tuning import class_measure, threshold_rule, tuned
 from ..errors import InputError, SettingError
-from ..readers.text import FilePath
-from ..results.markup import Section, html
-from ..results.result import Result
-from ..results.terminal import text
-from ..results.titles import shown, title_of
+from ..readers import FilePath
+from ..results import Result, Section, format_title, format_value, to_html, to_text
 from ..scoring.checks import judged, of_untuned
 from ..scoring.keywords import CriterionLike, EventsLike, IncidenceLike, Keywords
 from ..scoring.postprocessing import Postprocess
 from ..scoring.rules import resolve
 from ..scoring.scorer import Scorer
 from ..scoring.system import Output, System
+from ..submissions import as_system, name_of
 from .signatures import takes_keywords
-from .systems import as_system, name_of
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -57,21 +54,21 @@ class Tuning:
 
     def sections(self) -> list[Section]:
         rank_by, table = self.result.rules.rank_by, self.by_class.dropna(axis=1, how="all")
-        change = f"{shown(rank_by, self.before)} before, {shown(rank_by, self.after)} after"
+        change = f"{format_value(rank_by, self.before)} before, {format_value(rank_by, self.after)} after"
         titles = {"median_filter": "Median filter", "threshold": "Threshold"}
         formats = {"median_filter": "tp", "threshold": "threshold"}  # frames are written as a count
-        header = [titles.get(str(name), f"{title_of(self.measure)} {name}") for name in table]
+        header = [titles.get(str(name), f"{format_title(self.measure)} {name}") for name in table]
         kinds = [formats.get(str(name), self.measure) for name in table]
-        rows = [[name, *map(shown, kinds, row)] for name, *row in table.itertuples()]
-        lines = [f"{title_of(rank_by)}: {change}, on the data that it was tuned on."]
+        rows = [[name, *map(format_value, kinds, row)] for name, *row in table.itertuples()]
+        lines = [f"{format_title(rank_by)}: {change}, on the data that it was tuned on."]
         title = f"{self.result.system} ({self.result.rules.title or self.result.rules.criterion})"
         return [Section(title, lines), Section("", (), ["Class", *header], rows)]
 
     def __repr__(self) -> str:
-        return text(self.sections())
+        return to_text(self.sections())
 
     def _repr_html_(self) -> str:
-        return html(self.sections())
+        return to_html(self.sections())
 
 
 @takes_keywords
@@ -107,7 +104,7 @@ def tune(
     system = system.over(rules.preset_threshold)
     chosen = tuned(aligned, system, rules)
 
-    plain, measure = replace(rules, pick=None, try_filters=()), class_measure(rules)
+    plain, measure = replace(rules, threshold_rule=None, try_filters=()), class_measure(rules)
     after = scorer.score(aligned, System(system.output).over(chosen, system.gate), plain, name)
     if pick := threshold_rule(system, rules):
         after.notices += judged(of_untuned(after, pick), rules)

@@ -4,9 +4,9 @@ from typing import Any
 
 import click
 
-from ..api.challenge import Challenge
+from ..challenge.challenge import Challenge
 from ..errors import SettingError
-from ..results.rendering import as_json
+from ..results import to_json
 from . import options
 from .bars import progress_bars
 from .destinations import deliver
@@ -50,7 +50,7 @@ def check(
     challenge = Challenge.load(rules) if rules else Challenge([part], source="")
     with progress_bars():
         checked = challenge.check(submission)
-    content = as_json(checked.to_dict()) if format == "json" else str(checked)
+    content = to_json(checked.to_dict()) if format == "json" else str(checked)
     deliver(lambda *_: content, format, None)
     for notice in checked.notices:
         say("Notice", notice)

@@ -10,7 +10,7 @@ import click
 
 from ..atomic import write_text
 from ..errors import InputError, SettingError
-from ..results.rendering import CSV_FORMATS, FORMATS
+from ..results import CSV_FORMATS, FORMATS
 
 _FORMAT_OF = {".json": "json", ".csv": "csv", ".md": "markdown", ".tex": "latex"}
 _KNOWN_EXTENSIONS = {*_FORMAT_OF, ".gz", ".html", ".ods", ".pdf", ".png", ".tsv", ".xls", ".xlsx"}

@@ -6,8 +6,7 @@ import pandas as pd
 
 from ..atomic import write_text
 from ..errors import InputError, SettingError, listed
-from ..results.leaderboard import Leaderboard
-from ..results.rendering import spreadsheet
+from ..results import Leaderboard, to_csv
 from .stderr import say
 
 EXTENSIONS = {"report": ".html", "errors": ".csv", "curves": ".csv", "save_thresholds": ".json"}
@@ -22,7 +21,7 @@ def write_files(board: Leaderboard, files: dict[str, str | None]) -> None:
             raise SettingError("--save-thresholds takes one system and one preset.")
         board.results[0].save_thresholds(path)
     for path, table in tables.items():
-        write_text(path, spreadsheet(table))
+        write_text(path, to_csv(table))
 
 
 def report_writer() -> Callable[[Leaderboard, str], None]:

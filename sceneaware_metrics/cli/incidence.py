@@ -7,10 +7,8 @@ import click
 
 from ..core.names import Vocabulary
 from ..errors import SettingError
-from ..readers.incidence import bundled, locate
-from ..results.incidence_formats import render_incidence
-from ..results.markup import Section
-from ..results.terminal import text
+from ..readers import bundled, locate
+from ..results import Section, render_incidence, to_text
 from ..scoring.incidence import Incidence
 from .bars import progress_bars
 from .destinations import OUTPUT, check_extension, check_outputs, deliver
@@ -59,7 +57,9 @@ def incidence(
         if name or format_ or output or any(deriving.values()):
             raise SettingError("Name the annotations to derive from, or the incidence to show.")
         rows = [[own, Incidence.load(path).source] for own, path in bundled().items()]
-        click.echo(text([Section("Bundled incidences", (), ["Name", "Source"], rows, 2)]), nl=False)
+        click.echo(
+            to_text([Section("Bundled incidences", (), ["Name", "Source"], rows, 2)]), nl=False
+        )
         return
     check_outputs([output], [*map(str, map(locate, sources)), deriving["clips"]])
     check_extension(output, "--output", [".json", ".csv"])

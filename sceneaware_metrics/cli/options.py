@@ -8,7 +8,7 @@ import click
 
 from ..criteria import CRITERIA
 from ..criteria.criterion import shortest
-from ..readers.incidence import locate
+from ..readers import locate
 from ..scoring.postprocessing import pick_of
 from ..scoring.rules import PARAMETERS, PER_CLIP, UNKNOWN_CLIPS
 

@@ -1,14 +1,12 @@
 """`score-sed pool`."""
 
-from functools import partial
 from typing import Any
 
 import click
 
 from ..api.evaluating import evaluate
 from ..api.folds import pool as pool_folds
-from ..results.leaderboard import Leaderboard
-from ..results.rendering import render
+from ..results import Leaderboard
 from . import options
 from .bars import progress_bars
 from .destinations import FORMAT, OUTPUT, check_extension, check_outputs, deliver
@@ -56,6 +54,6 @@ def pool(
     check_extension(output, "--output")
     with progress_bars():
         result = pool_folds(evaluate(*own, **keywords) for own in fold)
-    deliver(partial(render, Leaderboard([result]).content), format_, output)
+    deliver(Leaderboard([result]).render, format_, output)
     for notice in result.notices:
         say("Notice", notice)

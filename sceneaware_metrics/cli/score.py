@@ -1,18 +1,16 @@
 """`score-sed`: options in, one call to the library, output out."""
 
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
-from ..api.challenge import Challenge
 from ..api.evaluating import compare
 from ..api.loading import read_pairs
+from ..challenge.challenge import Challenge
 from ..errors import InputError, SettingError, counted
-from ..readers.files import pair_paths
-from ..results.leaderboard import Leaderboard
-from ..results.rendering import render
+from ..readers import pair_paths
+from ..results import Leaderboard
 from ..version import VERSION
 from . import options
 from .bars import progress_bars
@@ -141,7 +139,7 @@ def score(context: click.Context, /, format_: str | None, **given: Any) -> None:
         write_files(board, files)
         if write_report and board.results:
             write_report(board, files["report"])
-    deliver(partial(render, board.content), format_, files["output"])
+    deliver(board.render, format_, files["output"])
     _tell(board)
     if not joins_stderr(format_, files["output"]):  # there, the output has just named them
         for failure in board.failures:

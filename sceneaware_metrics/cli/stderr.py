@@ -2,8 +2,8 @@
 
 import click
 
-from ..results.markup import plain
+from ..errors import escape_controls
 
 
 def say(kind: str, message: str) -> None:
-    click.echo(f"{kind}: " + "\n".join(map(plain, message.split("\n"))), err=True)
+    click.echo(f"{kind}: " + "\n".join(map(escape_controls, message.split("\n"))), err=True)

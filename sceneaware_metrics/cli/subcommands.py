@@ -7,9 +7,7 @@ import click
 
 from ..api.classification import evaluate_scenes
 from ..core.measures import lower_is_better
-from ..results.markup import Section
-from ..results.scene_result import render_scenes
-from ..results.terminal import text
+from ..results import Section, to_text
 from ..scoring.presets import PRESETS, Preset
 from .check import check
 from .destinations import FORMAT, OUTPUT, check_extension, check_outputs, deliver
@@ -41,7 +39,7 @@ def scenes(ref: str, est: str, format_: str | None, output: str | None, **option
     check_outputs([output], [ref, est])
     check_extension(output, "--output")
     result = evaluate_scenes(ref, est, **options)
-    deliver(partial(render_scenes, result), format_, output)
+    deliver(result.render, format_, output)
     for notice in result.notices:
         say("Notice", notice)
 
@@ -57,7 +55,7 @@ def presets() -> None:
         ]
         for name, preset in PRESETS.items()
     ]
-    click.echo(text([Section("", (), ["Preset", "Settings", "Ranked by"], rows, 3)]), nl=False)
+    click.echo(to_text([Section("", (), ["Preset", "Settings", "Ranked by"], rows, 3)]), nl=False)
 
 
 def _particulars(preset: Preset) -> list[str]:

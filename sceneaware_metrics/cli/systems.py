@@ -4,11 +4,10 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from ..api.rivals import entries_of, unpacked
-from ..api.systems import Runs, named, path_of
 from ..errors import InputError, SettingError, listed, quoted
-from ..readers.sources import OperatingPoints, ScoreFiles
+from ..readers import OperatingPoints, ScoreFiles
 from ..scoring.system import System
+from ..submissions import Runs, entries_of, named, path_of, unpacked
 
 SYSTEM_OPTIONS: dict[str, Callable[[str, list[Any]], list[Any]]] = {
     "est": lambda path, refs: [path],

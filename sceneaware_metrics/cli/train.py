@@ -16,9 +16,8 @@ from rich.filesize import decimal
 from sceneaware_metrics import InputError, Postprocess, SettingError
 from sceneaware_metrics.cli.bars import progress_bars
 from sceneaware_metrics.cli.stderr import say
-from sceneaware_metrics.errors import listed
-from sceneaware_metrics.progress import tracked
-from sceneaware_metrics.results.markup import plain
+from sceneaware_metrics.errors import escape_controls, listed
+from sceneaware_metrics.progress import track_progress
 from sceneaware_metrics.training import audio, experiment, prediction, summary, tables, tut
 from sceneaware_metrics.training.corpus import load_corpus
 from sceneaware_metrics.training.devices import choose_device, working_on
@@ -239,7 +238,7 @@ def _conduct(
         sizes = [f"{len(split.paths)} {name}" for name, split in named if split]
         _tell(f"Files: {', '.join(sizes)}.")
         _tell(f"{len(left)} of {len(runs)} run(s) to train, on {device}.")
-        for each in tracked(left, "Runs"):
+        for each in track_progress(left, "Runs"):
             each.complete(corpus, device, functools.partial(_tell_epoch, each))
             _tell(f"Finished {each.folder}.")
         finished = [each for each in experiment.started_runs(out) if each.finished]
@@ -270,4 +269,4 @@ def _tell_epoch(run: experiment.Run, epoch: experiment.Epoch) -> None:
 
 def _tell(message: str) -> None:
     # Progress bars replace sys.stderr, to keep such lines above them.
-    click.echo(plain(message), file=sys.stderr)
+    click.echo(escape_controls(message), file=sys.stderr)

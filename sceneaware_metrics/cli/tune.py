@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from ..api.tuning import tune as tune_system
-from ..readers.sources import ScoreFiles
+from ..readers import ScoreFiles
 from . import options
 from .bars import progress_bars
 from .destinations import check_extension, check_outputs

@@ -1,4 +1,4 @@
-"""Events under the names that their own table gives them."""
+"""Tables of events, under the clip names and labels that the table itself uses."""
 
 from __future__ import annotations
 
@@ -8,95 +8,124 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from ..errors import InputError, counted, listed
-from .arrays import Array
+from .arrays import Array, invert_selection
 from .events import Events
+from .names import index_names
 
-UNNAMED = "event"
+DEFAULT_LABEL = "event"
+MAX_NOTICES = 3
 
 
 @dataclass(frozen=True, eq=False)
 class Annotations:
-    """The events of a reference or an estimate, before their names are matched to any other's."""
+    """The events of a reference or an estimate. `events` indexes `clips` and `labels`."""
 
     source: str
+    """What messages call the table, usually its path."""
     clips: list[str]
     labels: list[str]
     events: Events
     scenes: list[tuple[str, str]] = field(default_factory=list)
-    """Each distinct (clip, scene)."""
+    """Each distinct pair of clip and scene."""
     confidence: Array | None = None
-    lone: bool = False
-    """Whether this is one clip that no file name column names."""
+    unnamed: bool = False
+    """Whether the table has no file name column, and so describes a single clip."""
     unlabelled: bool = False
-    """Whether the table has no labels. Its events then have the one label `UNNAMED`."""
+    """Whether the table has no label column. Its events then have `DEFAULT_LABEL`."""
     untimed: bool = False
     """Whether the rows are weak labels, which have no times. Onsets and offsets are then 0."""
     label_columns: frozenset[str] = frozenset()
     """The names given as `label_column` that are columns of this table."""
     notices: list[str] = field(default_factory=list)
     first_seen: Callable[[str], str | None] | None = None
-    """The file and line where a clip or label first appears."""
+    """Finds the file and line where a clip or a label first appears."""
 
-    def where(self, name: str) -> str:
-        return self._line_of(name) or self.source
+    def __getstate__(self) -> dict[str, object]:
+        """Leave out `first_seen` when pickling, because it refers to the whole input."""
+        return vars(self) | {"first_seen": None}
 
-    def _line_of(self, name: str) -> str | None:
-        return self.first_seen(name) if self.first_seen else None
+    def locate(self, name: str) -> str:
+        """Return the file and line where a clip or a label first appears, for a message."""
+        return (self.first_seen and self.first_seen(name)) or self.source
 
-    def keeping(self, rows: Array) -> Annotations:
-        return replace(self, events=self.events[rows], confidence=None)
-
-    def of_clips(self, rows: Sequence[int]) -> Annotations:
-        """Only these clips, without confidences."""
-        clips, new_row = [self.clips[row] for row in rows], np.full(len(self.clips), -1)
-        new_row[rows] = np.arange(len(rows))
-        events, kept = self.events.renumbered(new_row, np.arange(len(self.labels))), set(clips)
-        scenes = [claim for claim in self.scenes if claim[0] in kept]
-        return replace(self, clips=clips, events=events, scenes=scenes, confidence=None)
-
-    def named(self, clip: str) -> Annotations:
-        """A lone table under the name of its clip."""
+    def with_clip_name(self, clip: str) -> Annotations:
+        """Give the single clip of an unnamed table a name."""
         scenes = [(clip, scene) for _, scene in self.scenes]
-        return replace(self, clips=[clip], scenes=scenes, lone=False)
+        return replace(self, clips=[clip], scenes=scenes, unnamed=False)
+
+    def select_rows(self, rows: Array) -> Annotations:
+        """Keep only the events in these rows. All clips and labels stay listed."""
+        confidence = None if self.confidence is None else self.confidence[rows]
+        return replace(self, events=self.events[rows], confidence=confidence)
+
+    def select(self, clips: Sequence[int], labels: Sequence[int] | None = None) -> Annotations:
+        """Keep only the clips and labels with these indices, in this order."""
+        labels = range(len(self.labels)) if labels is None else labels
+        return self.renumber(
+            invert_selection(clips, len(self.clips)),
+            [self.clips[clip] for clip in clips],
+            invert_selection(labels, len(self.labels)),
+            [self.labels[label] for label in labels],
+        )
+
+    def renumber(
+        self, clip_index: Array, clips: list[str], label_index: Array, labels: list[str]
+    ) -> Annotations:
+        """Move the events to other lists of clips and labels.
+
+        `clip_index` and `label_index` hold the new index of each old one. Events whose new index
+        is -1 are dropped.
+        """
+        events, confidence = self.events.renumber(clip_index, label_index), self.confidence
+        if confidence is not None and len(events) < len(confidence):
+            is_kept = (clip_index[self.events.clip] >= 0) & (label_index[self.events.label] >= 0)
+            confidence = confidence[is_kept]
+        kept = set(clips) if self.scenes else ()
+        scenes = [pair for pair in self.scenes if pair[0] in kept]
+        return replace(
+            self, clips=clips, labels=labels, events=events, scenes=scenes, confidence=confidence
+        )
 
     @staticmethod
-    def joined(source: str, parts: Sequence[Annotations]) -> Annotations:
-        """Parts that describe different clips, as one."""
+    def concat(source: str, parts: Sequence[Annotations]) -> Annotations:
+        """Join tables that describe different clips."""
         labels = list(dict.fromkeys(label for part in parts for label in part.labels))
-        index = {label: position for position, label in enumerate(labels)}
+        label_index = index_names((label for part in parts for label in part.labels), labels)
         events: list[Events] = []
         clips: list[str] = []
         for part in parts:
-            own = np.array([index[label] for label in part.labels], np.int64)
-            events.append(part.events.renumbered(np.arange(len(part.clips)) + len(clips), own))
+            clip_index = np.arange(len(part.clips)) + len(clips)
+            events.append(part.events.renumber(clip_index, label_index[: len(part.labels)]))
+            label_index = label_index[len(part.labels) :]
             clips += part.clips
-        eventful = [part for part in parts if len(part.events)]
-        if len({part.untimed for part in eventful}) > 1:
-            weak = [part.source for part in eventful if part.untimed]
-            raise InputError(f"{source}: some tables have times, but not {listed(weak)}. Add them.")
-        rated = [part.confidence for part in parts if part.confidence is not None]
-        unrated = [part.source for part in eventful if part.confidence is None]
-        if 0 < len(unrated) < len(eventful):
+
+        filled = [part for part in parts if len(part.events)]
+        untimed = [part.source for part in filled if part.untimed]
+        if 0 < len(untimed) < len(filled):
             raise InputError(
-                f"{source}: some tables have a confidence column, but not {listed(unrated)}. "
+                f"{source}: some tables have times, but not {listed(untimed)}. Add them."
+            )
+        confidences = [part.confidence for part in parts if part.confidence is not None]
+        lacking = [part.source for part in filled if part.confidence is None]
+        if 0 < len(lacking) < len(filled):
+            raise InputError(
+                f"{source}: some tables have a confidence column, but not {listed(lacking)}. "
                 "Give it in all or in none."
             )
+        notices = list(dict.fromkeys(notice for part in parts for notice in part.notices))
+        if (more := len(notices) - MAX_NOTICES) > 1:
+            notices[MAX_NOTICES:] = [f"Other tables have {counted(more, 'more notice')}."]
+        finders = [part.first_seen for part in parts if part.first_seen]
         return Annotations(
             source,
             clips,
             labels,
-            Events.concatenate(events),
+            Events.concat(events),
             [pair for part in parts for pair in part.scenes],
-            np.concatenate(rated) if rated and not unrated else None,
-            unlabelled=bool(eventful) and all(part.unlabelled for part in eventful),
-            untimed=any(part.untimed for part in eventful or parts),
+            np.concatenate(confidences) if confidences and not lacking else None,
+            unlabelled=bool(filled) and all(part.unlabelled for part in filled),
+            untimed=any(part.untimed for part in filled or parts),
             label_columns=frozenset(name for part in parts for name in part.label_columns),
-            notices=_summarised([*dict.fromkeys(n for part in parts for n in part.notices)]),
-            first_seen=lambda name: next(filter(None, (p._line_of(name) for p in parts)), None),
+            notices=notices,
+            first_seen=lambda name: next(filter(None, (find(name) for find in finders)), None),
         )
-
-
-def _summarised(notices: list[str], most: int = 3) -> list[str]:
-    if len(notices) <= most + 1:
-        return notices
-    return [*notices[:most], f"Other tables have {counted(len(notices) - most, 'more notice')}."]

@@ -1,5 +1,6 @@
 """Array types, and the conversion of users' arrays and tensors."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -25,3 +26,10 @@ def expand_ranges(first: Array, stop: Array) -> tuple[Array, Array]:
     sizes = stop - first
     owner = np.repeat(np.arange(len(sizes)), sizes)
     return owner, np.arange(len(owner)) + (stop - sizes.cumsum())[owner]
+
+
+def invert_selection(selected: Sequence[int], size: int) -> Array:
+    """Return the position of each of `size` items among those selected, or -1."""
+    position = np.full(size, -1)
+    position[np.asarray(selected, np.int64)] = np.arange(len(selected))
+    return position

@@ -28,23 +28,23 @@ class Events:
         return Events(self.clip[rows], self.label[rows], self.onset[rows], self.offset[rows])
 
     @staticmethod
-    def concatenate(parts: Sequence[Events]) -> Events:
+    def concat(parts: Sequence[Events]) -> Events:
         columns = [(part.clip, part.label, part.onset, part.offset) for part in parts]
         nothing = (np.empty(0, np.int64),) * 4
         return Events(*map(np.concatenate, zip(nothing, *columns, strict=True)))
 
-    def renumbered(self, clips: Array, labels: Array) -> Events:
+    def renumber(self, clips: Array, labels: Array) -> Events:
         """The events under new indices. Those whose clip or label becomes -1 are left out."""
         events = Events(clips[self.clip], labels[self.label], self.onset, self.offset)
         if clips.min(initial=0) >= 0 and labels.min(initial=0) >= 0:
             return events
         return events[(events.clip >= 0) & (events.label >= 0)]
 
-    def by_cell(self, clips: int) -> Events:
+    def separate_classes(self, clips: int) -> Events:
         """With each class of each clip as a clip of its own, so that classes never meet."""
         return Events(self.label * clips + self.clip, self.label, self.onset, self.offset)
 
-    def by_onset(self) -> Events:
+    def sort_by_onset(self) -> Events:
         return self[np.lexsort((self.onset, self.clip))]
 
     def ends(self, clips: int) -> Array:
@@ -68,4 +68,4 @@ class Events:
         )
 
 
-NO_EVENTS = Events.concatenate([])
+NO_EVENTS = Events.concat([])

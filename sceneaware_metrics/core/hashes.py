@@ -9,7 +9,7 @@ import numpy as np
 from .annotations import Annotations
 from .arrays import Array
 from .events import Events
-from .names import path_parts, positions
+from .names import index_names, path_parts
 
 _FACTOR, _SHIFT = np.array(0x9E3779B97F4A7C15, np.uint64), np.array(29, np.uint64)
 
@@ -37,5 +37,5 @@ def annotations_digest(table: Annotations) -> str:
     """Independent of the order of rows, and of the folders and extensions of the clips' names."""
     stems = [path_parts(clip)[-1:] for clip in table.clips]
     clips, labels = sorted(set(map(str, stems))), sorted(set(table.labels))
-    rows = positions(map(str, stems), clips), positions(table.labels, labels)
-    return digest([labels, events_digest(table.events.renumbered(*rows))])
+    rows = index_names(map(str, stems), clips), index_names(table.labels, labels)
+    return digest([labels, events_digest(table.events.renumber(*rows))])

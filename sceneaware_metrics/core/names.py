@@ -60,7 +60,7 @@ def check_distinct(clips: Sequence[str], source: str) -> None:
 
 def match_clips(names: Sequence[str], known: Sequence[str], source: str, target: str) -> Array:
     """For each name of `source`, the index of its clip among those `known` to `target`, or -1."""
-    exact = positions(names, known)
+    exact = index_names(names, known)
     if exact.min(initial=0) >= 0:
         return exact
 
@@ -94,13 +94,13 @@ def match_clips(names: Sequence[str], known: Sequence[str], source: str, target:
 
 
 @lru_cache(maxsize=2**14)
-def folded(name: str) -> str:
+def normalize_name(name: str) -> str:
     """Without what the eye cannot tell apart either: kinds of space, and composed accents."""
     return " ".join(normalize("NFKC", name).replace("_", " ").casefold().split())
 
 
 def _letters(name: str) -> str:
-    return re.sub(r"[\W_]+", "", folded(name))[:100]
+    return re.sub(r"[\W_]+", "", normalize_name(name))[:100]
 
 
 def _shortened(letters: str) -> list[str]:
@@ -114,14 +114,14 @@ class Vocabulary:
     def __init__(self, names: Iterable[str]) -> None:
         self._spellings: dict[str, list[str]] = {}
         for name in dict.fromkeys(names):
-            self._spellings.setdefault(folded(name), []).append(name)
+            self._spellings.setdefault(normalize_name(name), []).append(name)
 
     def __bool__(self) -> bool:
         return bool(self._spellings)
 
     def find(self, name: str, source: str, apart: Container[str] = ()) -> str | None:
         """The known name for this one. Names that are both `apart` never stand for each other."""
-        spellings = self._spellings.get(folded(name), [])
+        spellings = self._spellings.get(normalize_name(name), [])
         if name in spellings:
             return name
         if name in apart:
@@ -134,7 +134,7 @@ class Vocabulary:
         return spellings[0] if spellings else None
 
     def closest(self, name: str) -> str | None:
-        close = difflib.get_close_matches(folded(name), self._spellings, n=1)
+        close = difflib.get_close_matches(normalize_name(name), self._spellings, n=1)
         return self._spellings[close[0]][0] if close else None
 
     def misspelt(self, name: str) -> str | None:
@@ -199,7 +199,7 @@ def per_class(
     return values
 
 
-def positions(names: Iterable[str | None], known: Sequence[str]) -> Array:
+def index_names(names: Iterable[str | None], known: Sequence[str]) -> Array:
     """The index of each name in `known`, or -1."""
     index: dict[str | None, int] = dict(zip(known, count()))
     return np.fromiter(map(index.get, names, repeat(-1)), np.int64)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from copy import copy
 from numbers import Integral
 from typing import Any
 
@@ -14,9 +15,8 @@ from numpy.typing import ArrayLike
 from ..errors import InputError, SettingError, check_range, listed, quoted
 from .arrays import Array, as_array, is_bfloat16
 from .events import Events
-from .frames import Frames
-from .names import per_class
-from .pooling import Pooling, flattening
+from .frames import Frames, Pooling, flattening
+from .names import index_names, per_class
 from .timebase import MAX_SECONDS, MICROSECONDS, as_decimal, to_seconds
 from .tracks import DEFAULT_THRESHOLD, Tracks
 
@@ -76,6 +76,43 @@ class Scores:
     def __repr__(self) -> str:
         return f"<Scores of {len(self.classes)} classes in {len(self.clips)} clips>"
 
+    def select(self, rows: Sequence[int], columns: Sequence[int] | None = None) -> Scores:
+        """Keep only the clips and classes with these indices, in this order."""
+        selected = copy(self)
+        selected.clips = [self.clips[row] for row in rows]
+        selected.frames = [self.frames[row] for row in rows]
+        selected.values = [self.values[row] for row in rows]
+        if columns is not None and list(columns) != list(range(len(self.classes))):
+            selected.classes = [self.classes[column] for column in columns]
+            selected.values = [block.take(columns, 1) for block in selected.values]
+        return selected
+
+    @staticmethod
+    def concat(parts: Sequence[Scores]) -> Scores:
+        """Join the scores of several batches of clips. Their classes may be in any order."""
+        if len(kinds := sorted({f"{part.precision} scores" for part in parts})) > 1:
+            raise InputError(f"The batches mix {' and '.join(kinds)}. Give the same kind in each.")
+        whole = min(parts, key=lambda part: part.classes).select([])
+        whole.source = "the scores"
+        for part in parts:
+            if differing := sorted({*part.classes} ^ {*whole.classes}):
+                raise InputError(
+                    f"Only some batches have scores for {listed(differing)}. Give the same classes "
+                    "in each."
+                )
+            columns = index_names(whole.classes, part.classes).tolist()
+            whole.values += part.select(range(len(part.clips)), columns).values
+            whole.clips += part.clips
+            whole.frames += part.frames
+        return whole
+
+    @property
+    def precision(self) -> str:
+        """The name of the values' type, such as "float32"."""
+        if self.bfloat16:
+            return "bfloat16"
+        return np.result_type(*{block.dtype for block in self.values}).name
+
     @property
     def hop(self) -> float:
         """The usual seconds from one frame to the next."""
@@ -118,7 +155,7 @@ class Scores:
         values = per_class(threshold, self.classes, every, "threshold")
         filters = per_class(median_filter, self.classes, every, "median filter").tolist()
         events = self.tracks(median_filters=filters).detect(values)
-        return events.by_onset().to_frame(self.clips, self.classes)
+        return events.sort_by_onset().to_frame(self.clips, self.classes)
 
     def tables(self) -> Iterator[tuple[str, pd.DataFrame]]:
         """Each clip with its `onset offset class...` table, as a folder of scores holds them."""

@@ -50,7 +50,7 @@ class CellAxis(Axis):
 
     def spans(self, *parts: Events) -> Spans:
         """The union of the events, class by class and clip by clip."""
-        return Spans(self, *self.keys(parts[0] if len(parts) == 1 else Events.concatenate(parts)))
+        return Spans(self, *self.keys(parts[0] if len(parts) == 1 else Events.concat(parts)))
 
     def events(self, starts: Array, stops: Array) -> Events:
         cell, onset = self.split(starts)
@@ -84,7 +84,9 @@ class Spans:
         )
 
     def without(self, other: Spans) -> Spans:
-        starts, stops, own, others = layers((self.starts, self.stops), (other.starts, other.stops))
+        starts, stops, own, others = cut_at_borders(
+            (self.starts, self.stops), (other.starts, other.stops)
+        )
         return Spans(self.axis, starts[own > others], stops[own > others])
 
     def over(self, starts: Array, stops: Array) -> tuple[Array, Array]:
@@ -114,7 +116,7 @@ class Spans:
         return covered
 
 
-def layers(
+def cut_at_borders(
     first: tuple[Array, Array], second: tuple[Array, Array]
 ) -> tuple[Array, Array, Array, Array]:
     """Cut two sets of (starts, stops) at every border.
@@ -130,7 +132,7 @@ def layers(
     return borders[lasting], borders[1:][lasting], depths[0], depths[1]
 
 
-def skyline(starts: Array, stops: Array, heights: Array) -> tuple[Array, Array]:
+def upper_envelope(starts: Array, stops: Array, heights: Array) -> tuple[Array, Array]:
     """The distinct borders of intervals, and from each the greatest height over it, or -inf.
 
     Each interval is two overlapping blocks of 2**k pieces, and the blocks are halved level by
@@ -148,7 +150,7 @@ def skyline(starts: Array, stops: Array, heights: Array) -> tuple[Array, Array]:
     return borders, top
 
 
-def widened(events: Events, gap: int) -> Events:
+def widen_events(events: Events, gap: int) -> Events:
     """In half microseconds, and so much longer that events at most `gap` apart overlap.
 
     The odd half keeps an event of zero length from vanishing in a union.
@@ -156,16 +158,16 @@ def widened(events: Events, gap: int) -> Events:
     return Events(events.clip, events.label, 2 * events.onset, 2 * (events.offset + gap) + 1)
 
 
-def narrowed(events: Events, gap: int) -> Events:
-    """The inverse of `widened`."""
+def narrow_events(events: Events, gap: int) -> Events:
+    """The inverse of `widen_events`."""
     return Events(events.clip, events.label, events.onset // 2, events.offset // 2 - gap)
 
 
-def joined(events: Events, gap: int | None, clips: int, classes: int) -> Events:
+def merge_events(events: Events, gap: int | None, clips: int, classes: int) -> Events:
     """With the events of a class that are at most `gap` apart as one. None joins nothing."""
     if gap is None:
         return events
-    wide = widened(events, gap)
+    wide = widen_events(events, gap)
     axis = CellAxis(clips, classes, wide.end)
     union = axis.spans(wide)
-    return narrowed(axis.events(union.starts, union.stops), gap)
+    return narrow_events(axis.events(union.starts, union.stops), gap)

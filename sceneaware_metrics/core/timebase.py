@@ -28,5 +28,5 @@ def to_seconds(microseconds: Array) -> Array:
     return microseconds / MICROSECONDS
 
 
-def share_of(lengths: Array, ratio: float) -> Array:
+def scale_lengths(lengths: Array, ratio: float) -> Array:
     return np.asarray(np.rint(lengths * ratio), dtype=np.int64)

@@ -1,18 +1,19 @@
 """Frame scores class by class: one long track per class, with all clips in a row."""
 
+from __future__ import annotations
+
 import zlib
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property, reduce
 
 import numpy as np
 
 from ..errors import InputError
-from ..progress import tracked
+from ..progress import track_progress
 from .arrays import Array, expand_ranges
-from .confidences import Confidences
 from .events import Events
-from .frames import Frames, Grid
-from .pooling import Pooling
+from .frames import Frames, Grid, Pooling
 
 DEFAULT_THRESHOLD = 0.5
 VALUES_AT_ONCE = 2**25  # classes are copied out in groups, which bounds the memory
@@ -54,7 +55,7 @@ class Tracks:
         labels = self._labels
         groups = (labels[i : i + self._group] for i in range(0, len(labels), self._group))
         tracks = self._all if len(labels) <= self._group else self._reread(groups)
-        return zip(labels, tracked(tracks, description, len(labels)), strict=True)
+        return zip(labels, track_progress(tracks, description, len(labels)), strict=True)
 
     def peaks(self, description: str) -> Iterator[tuple[int, Array, Array]]:
         """As `each`, and the track's largest value in each clip: -inf for one without frames."""
@@ -97,7 +98,7 @@ class Tracks:
             turns = (active[1:] != active[:-1]).nonzero()[0] + 1
             clip, times = self.grid.locate(turns)
             parts.append(Events(clip[::2], np.full(len(clip) // 2, label), times[::2], times[1::2]))
-        return Events.concatenate(parts)
+        return Events.concat(parts)
 
     def as_rows(self, gap: int) -> Confidences:
         """Each frame as a detection with its score, for joining detections at every threshold."""
@@ -106,7 +107,7 @@ class Tracks:
         rows = [Events(clip, np.full(len(slot), label), onset, offset) for label in self._labels]
         scores = [track[slot] for _, track in self.each("Reading scores")]
         confidence = np.concatenate([np.empty(0, self._dtype), *scores])
-        return Confidences(Events.concatenate(rows), confidence, len(self.scored), gap)
+        return Confidences(Events.concat(rows), confidence, len(self.scored), gap)
 
     @cached_property
     def _all(self) -> list[Array]:
@@ -198,4 +199,36 @@ def _mirror(breaks: Array, margin: int) -> tuple[Array, Array]:
     return source, np.append(0, middle)
 
 
-Thresholdable = Tracks | Confidences
+@dataclass(frozen=True, eq=False)
+class Confidences:
+    """At a threshold, the detections are the rows above it."""
+
+    events: Events
+    confidence: Array
+    classes: int
+    gap: int | None = None
+    """Detections of a class that are at most this many microseconds apart are one."""
+
+    @property
+    def scored(self) -> Array:
+        """Whether each class has anything to threshold."""
+        return np.bincount(self.events.label, minlength=self.classes) > 0
+
+    @property
+    def extremes(self) -> tuple[float, float]:
+        values = self.confidence[self.confidence > -np.inf]
+        return float(values.min(initial=np.inf)), float(values.max(initial=-np.inf))
+
+    def ends(self, clips: int) -> Array:
+        return self.events.ends(clips)
+
+    def representable(self, thresholds: Array) -> Array:
+        return thresholds
+
+    def detect(self, thresholds: Array) -> Events:
+        """The rows above each class's threshold, not yet joined."""
+        return self.events[self.confidence > thresholds[self.events.label]]
+
+
+ScoredOutput = Tracks | Confidences
+"""An output that has a score for each frame or detection, so that a threshold applies to it."""

@@ -9,10 +9,10 @@ from functools import cached_property
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.confidences import Confidences
 from ..core.events import Events
 from ..core.frames import Grid
-from ..core.spans import CellAxis, narrowed, skyline, widened
+from ..core.spans import CellAxis, narrow_events, upper_envelope, widen_events
+from ..core.tracks import Confidences
 from .sweeps import Changes, by_class
 
 
@@ -49,20 +49,20 @@ class Candidates:
             clip, label = np.append(events.clip, 0), np.append(events.label, output.classes)
             return Candidates(events, born, np.full(len(born), len(born)), level, clip, label)
 
-        events = events if gap is None else widened(events, gap)
+        events = events if gap is None else widen_events(events, gap)
         axis = CellAxis(clips, output.classes, events.end)
-        borders, top = skyline(*axis.keys(events), output.confidence)
+        borders, top = upper_envelope(*axis.keys(events), output.confidence)
         top = np.insert(top, 0, -np.inf)
         (slot,) = np.append(True, top[1:] != top[:-1]).nonzero()
         borders = np.insert(borders, 0, 0)[slot]
         place = axis.events(borders, borders)
         found = _max_tree(top[slot], place.onset, place.clip, place.label)
-        return found if gap is None else replace(found, events=narrowed(found.events, gap))
+        return found if gap is None else replace(found, events=narrow_events(found.events, gap))
 
     @staticmethod
     def of_operating_points(points: Sequence[Events]) -> Candidates:
         """Each point's detections live for one level."""
-        events = Events.concatenate(points)
+        events = Events.concat(points)
         level = -np.arange(len(points), dtype=float).repeat([len(point) for point in points])
         order = events.label.argsort(kind="stable")
         events, born = events[order], 2 * np.arange(len(order))

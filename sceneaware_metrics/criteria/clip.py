@@ -6,11 +6,10 @@ from typing import ClassVar
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.confidences import Confidences
 from ..core.counts import Counts, Truth
 from ..core.events import Events
 from ..core.measures import AREAS, NEGATIVE_RATES
-from ..core.tracks import Thresholdable
+from ..core.tracks import Confidences, ScoredOutput
 from .criterion import Criterion
 from .decisions import count_decisions, sweep_pieces, sweep_rows
 from .sweeps import Sweeps
@@ -32,7 +31,7 @@ class Clip(Criterion):
         counts = count_decisions(_tags_of(truth), _tags(estimate), np.ones(truth.clips, np.int64))
         return replace(counts, where=replace(counts.where, offset=counts.where.onset))
 
-    def sweep(self, truth: Truth, output: Thresholdable) -> Sweeps:
+    def sweep(self, truth: Truth, output: ScoredOutput) -> Sweeps:
         if isinstance(output, Confidences):
             return sweep_rows(_tags_of(truth), replace(output, events=_tags(output.events)))
         clip = np.arange(truth.clips)

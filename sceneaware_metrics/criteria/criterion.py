@@ -11,8 +11,8 @@ import numpy as np
 from ..core.arrays import Array
 from ..core.counts import Counts, Truth
 from ..core.events import Events
-from ..core.pooling import Pooling
-from ..core.tracks import Thresholdable
+from ..core.frames import Pooling
+from ..core.tracks import ScoredOutput
 from .sweeps import Sweeps
 
 Value = TypeVar("Value")
@@ -40,7 +40,7 @@ class Criterion(ABC):
         """The outcome of one set of detections."""
 
     @abstractmethod
-    def sweep(self, truth: Truth, output: Thresholdable) -> Sweeps:
+    def sweep(self, truth: Truth, output: ScoredOutput) -> Sweeps:
         """How the counts change as the threshold falls, for each class that has scores."""
 
     def as_counted(self, truth: Truth, events: Events) -> Events:

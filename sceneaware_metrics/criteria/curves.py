@@ -17,7 +17,7 @@ CURVE_RATES = ("precision", "recall", "f_score", "iou", "hm")
 PICKABLE = ("f_score", "hm", "iou", "error_rate")
 
 
-class Pick(NamedTuple):
+class ThresholdRule(NamedTuple):
     """A rule that picks thresholds on the scored set: the best `measure`, or the most hits at a
     precision of `at_least`."""
 
@@ -64,7 +64,7 @@ class Curve:
         values = np.where(np.isnan(values), 0, values)
         return int(points[values.argmin() if lower_is_better(by) else values.argmax()])
 
-    def picked(self, pick: Pick) -> float:
+    def picked(self, pick: ThresholdRule) -> float:
         if pick.at_least is None:
             point = self.best_point(pick.measure)
         else:

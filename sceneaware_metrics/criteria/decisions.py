@@ -8,10 +8,10 @@ from collections.abc import Iterable
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.confidences import Confidences
 from ..core.counts import FALSE_ALARM, HIT, MISS, UNSCORED, Counts, Truth
 from ..core.events import Events
-from ..core.spans import Axis, CellAxis, Spans, layers, skyline
+from ..core.spans import Axis, CellAxis, Spans, cut_at_borders, upper_envelope
+from ..core.tracks import Confidences
 from .sweeps import Changes, Sweep, Sweeps, by_class
 
 
@@ -22,7 +22,7 @@ def count_decisions(truth: Truth, estimate: Events, segments: Array | None) -> C
     if len(truth.optional):
         unscored = axis.spans(truth.optional).without(true)
         detected = detected.without(unscored)
-    starts, stops, is_true, is_detected = layers(
+    starts, stops, is_true, is_detected = cut_at_borders(
         (true.starts, true.stops), (detected.starts, detected.stops)
     )
     state = is_true + 2 * is_detected
@@ -30,7 +30,7 @@ def count_decisions(truth: Truth, estimate: Events, segments: Array | None) -> C
     pieces = axis.events(starts[active], stops[active])
     outcome = np.array([-1, MISS, FALSE_ALARM, HIT])[state[active]]
     if len(truth.optional):
-        pieces = Events.concatenate([pieces, axis.events(unscored.starts, unscored.stops)])
+        pieces = Events.concat([pieces, axis.events(unscored.starts, unscored.stops)])
         outcome = np.append(outcome, np.full(len(unscored.starts), UNSCORED))
     amount = (pieces.offset - pieces.onset).astype(np.float64)
     substitutions = _substitutions(pieces, outcome, truth.clips, end)
@@ -40,7 +40,7 @@ def count_decisions(truth: Truth, estimate: Events, segments: Array | None) -> C
 def sweep_rows(truth: Truth, output: Confidences) -> Sweeps:
     """Each segment has the highest confidence of the rows over it."""
     axis = CellAxis(truth.clips, truth.classes, max(truth.end, output.events.end))
-    borders, top = skyline(*axis.keys(output.events), output.confidence)
+    borders, top = upper_envelope(*axis.keys(output.events), output.confidence)
     (piece,) = (top > -np.inf).nonzero()
     starts, stops = borders[piece], borders[piece + 1]
     where, (labels,) = axis.events(starts, stops), output.scored.nonzero()
@@ -91,6 +91,6 @@ def _substitutions(pieces: Events, outcome: Array, clips: int, end: int) -> Arra
         (np.sort(starts[rows]), np.sort(stops[rows]))
         for rows in (outcome == FALSE_ALARM, outcome == MISS)
     )
-    starts, stops, inserted, deleted = layers(false_alarms, misses)
+    starts, stops, inserted, deleted = cut_at_borders(false_alarms, misses)
     amount = np.minimum(inserted, deleted) * axis.length(starts, stops)
     return np.bincount(axis.split(starts)[0], amount, clips)

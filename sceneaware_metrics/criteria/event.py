@@ -8,8 +8,8 @@ import numpy as np
 from ..core.arrays import Array
 from ..core.counts import Counts, Truth
 from ..core.events import Events
-from ..core.timebase import MAX_SECONDS, share_of, to_microseconds
-from ..core.tracks import Thresholdable
+from ..core.timebase import MAX_SECONDS, scale_lengths, to_microseconds
+from ..core.tracks import ScoredOutput
 from ..errors import SettingError, check_range, option
 from .criterion import Criterion, parameter
 from .pairing import count_pairs, sweep_pairs, within
@@ -46,7 +46,7 @@ class Event(Criterion):
     def count(self, truth: Truth, estimate: Events) -> Counts:
         return count_pairs(self._fitting, truth, estimate, substitutions=True)
 
-    def sweep(self, truth: Truth, output: Thresholdable) -> Sweeps:
+    def sweep(self, truth: Truth, output: ScoredOutput) -> Sweeps:
         return sweep_pairs(self._fitting, truth, output)
 
     def ignores(self, times: Array) -> Array:
@@ -58,7 +58,7 @@ class Event(Criterion):
     def _fitting(self, reference: Events, estimate: Events, clips: int) -> tuple[Array, Array]:
         collar = to_microseconds(self.collar)
         lengths = reference.offset - reference.onset
-        tolerance = np.maximum(collar, share_of(lengths, self.offset_ratio))
+        tolerance = np.maximum(collar, scale_lengths(lengths, self.offset_ratio))
         if self.offset_only:
             centre, reach, times = reference.offset, tolerance, estimate.offset
         else:

@@ -7,13 +7,12 @@ from typing import ClassVar
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.confidences import Confidences
 from ..core.counts import Counts, Truth
 from ..core.events import Events
 from ..core.measures import PSDS_VALUES
 from ..core.spans import CellAxis, Spans
-from ..core.timebase import share_of
-from ..core.tracks import Thresholdable
+from ..core.timebase import scale_lengths
+from ..core.tracks import Confidences, ScoredOutput
 from ..errors import check_range, option
 from .candidates import Candidates
 from .criterion import Criterion, parameter
@@ -23,7 +22,7 @@ from .sweeps import Changes, Sweep, Sweeps, by_class
 
 def required_overlap(lengths: Array, ratio: float) -> Array:
     """At least a microsecond, so that a ratio of 0 means any overlap at all."""
-    overlap: Array = np.maximum(share_of(lengths, ratio), 1)
+    overlap: Array = np.maximum(scale_lengths(lengths, ratio), 1)
     return overlap
 
 
@@ -49,7 +48,7 @@ class Intersection(Criterion):
         check_range("gtc", self.gtc, 0, 1)
 
     def count(self, truth: Truth, estimate: Events) -> Counts:
-        judge = Judge(self, truth, estimate.end)
+        judge = IntersectionMatcher(self, truth, estimate.end)
         axis, true, detected = judge.axis, judge.true, judge.axis.spans(estimate)
         false = judge.is_false(detected.starts, detected.stops)
         relevant = Spans(axis, detected.starts[~false], detected.stops[~false])
@@ -61,8 +60,8 @@ class Intersection(Criterion):
             np.zeros(truth.clips),
         )
 
-    def sweep(self, truth: Truth, output: Thresholdable) -> Sweeps:
-        judge = Judge(self, truth, int(output.ends(truth.clips).max()))
+    def sweep(self, truth: Truth, output: ScoredOutput) -> Sweeps:
+        judge = IntersectionMatcher(self, truth, int(output.ends(truth.clips).max()))
         if isinstance(output, Confidences):
             found = Candidates.of_rows(output, truth.clips, as_union=True)
             yield from judge.sweeps(found, output.scored.nonzero()[0])
@@ -118,7 +117,7 @@ PSDS1 = PSDS()
 PSDS2 = PSDS(dtc=0.1, gtc=0.1, cttc=0.3, alpha_ct=0.5)
 
 
-class Judge:
+class IntersectionMatcher:
     """The merged reference, prepared for detections that end no later than `end`."""
 
     def __init__(self, criterion: Intersection, truth: Truth, end: int) -> None:

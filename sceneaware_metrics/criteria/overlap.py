@@ -8,7 +8,7 @@ import numpy as np
 from ..core.arrays import Array
 from ..core.counts import Counts, Truth
 from ..core.events import Events
-from ..core.tracks import Thresholdable
+from ..core.tracks import ScoredOutput
 from ..errors import SettingError, check_range
 from .criterion import Criterion, parameter
 from .pairing import count_pairs, sweep_pairs, within
@@ -38,7 +38,7 @@ class Overlap(Criterion):
     def count(self, truth: Truth, estimate: Events) -> Counts:
         return count_pairs(self._fitting, truth, estimate, substitutions=False)
 
-    def sweep(self, truth: Truth, output: Thresholdable) -> Sweeps:
+    def sweep(self, truth: Truth, output: ScoredOutput) -> Sweeps:
         return sweep_pairs(self._fitting, truth, output)
 
     def _fitting(self, reference: Events, estimate: Events, clips: int) -> tuple[Array, Array]:

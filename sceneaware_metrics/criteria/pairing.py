@@ -6,11 +6,10 @@ from collections.abc import Callable
 import numpy as np
 
 from ..core.arrays import Array, expand_ranges
-from ..core.confidences import Confidences
 from ..core.counts import Counts, Truth
 from ..core.events import Events
 from ..core.spans import Axis
-from ..core.tracks import Thresholdable
+from ..core.tracks import Confidences, ScoredOutput
 from ..errors import InputError
 from .candidates import Candidates, detection_changes
 from .matching import best_pairing, first_rank, maximum_matching
@@ -74,7 +73,7 @@ def count_pairs(fitting: Fitting, truth: Truth, estimate: Events, substitutions:
     return Counts.of_events(reference[~missed], estimate[false], reference[missed], per_clip)
 
 
-def sweep_pairs(fitting: Fitting, truth: Truth, output: Thresholdable) -> Sweeps:
+def sweep_pairs(fitting: Fitting, truth: Truth, output: ScoredOutput) -> Sweeps:
     """A maximum matching at every threshold. Optional events have no part in it."""
     if isinstance(output, Confidences):
         (labels,) = output.scored.nonzero()
@@ -90,14 +89,14 @@ def sweep_pairs(fitting: Fitting, truth: Truth, output: Thresholdable) -> Sweeps
         found = Candidates.of_track(np.where(annotated, track, -np.inf), grid, label)
         (sweep,) = _matched(found, *fitting(own, found.events, truth.clips), np.array([label]))
         false_alarms = [sweep.false_alarms, detection_changes(track, grid, ~annotated)]
-        yield label, Sweep(sweep.hits, Changes.concatenate(false_alarms))
+        yield label, Sweep(sweep.hits, Changes.concat(false_alarms))
 
 
 def _alike(
     fitting: Fitting, reference: Events, estimate: Events, truth: Truth
 ) -> tuple[Array, Array]:
     """The rows that fit in time and in class."""
-    sides = reference.by_cell(truth.clips), estimate.by_cell(truth.clips)
+    sides = reference.separate_classes(truth.clips), estimate.separate_classes(truth.clips)
     return fitting(*sides, truth.clips * truth.classes)
 
 

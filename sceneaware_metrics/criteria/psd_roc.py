@@ -8,14 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.confidences import Confidences
-from ..core.counts import Truth
+from ..core.counts import Severity, Truth
 from ..core.events import Events
-from ..core.severity import Severity
 from ..core.timebase import HOUR
-from ..core.tracks import Thresholdable, Tracks
+from ..core.tracks import Confidences, ScoredOutput, Tracks
 from .candidates import Candidates
-from .intersection import PSDS, Judge
+from .intersection import PSDS, IntersectionMatcher
 from .sweeps import SortedSweep, Sweep, Sweeps
 
 
@@ -55,7 +53,7 @@ class Weighted(NamedTuple):
 def psd_sweeps(
     criterion: PSDS,
     truth: Truth,
-    output: Thresholdable | Sequence[Events],
+    output: ScoredOutput | Sequence[Events],
     resamples: Iterable[Array] = (),
 ) -> Sweeps:
     """The sweeps of scores, confidences or operating points, with their cross-triggers.
@@ -65,8 +63,8 @@ def psd_sweeps(
     cttc = criterion.cttc if criterion.alpha_ct else None
     labels = np.unique(truth.events.label)
     if isinstance(output, Tracks):
-        judge = Judge(criterion, truth, int(output.grid.ends.max()))
-        tolerated = Events.concatenate([truth.events, truth.optional])
+        judge = IntersectionMatcher(criterion, truth, int(output.grid.ends.max()))
+        tolerated = Events.concat([truth.events, truth.optional])
         for label, track, peaks in output.peaks("Sweeping thresholds"):
             if label in labels:
                 peaks[tolerated.clip[tolerated.label == label]] = -np.inf
@@ -78,7 +76,7 @@ def psd_sweeps(
         found = Candidates.of_rows(output, truth.clips, as_union=True)
     else:
         found = Candidates.of_operating_points([criterion.as_counted(truth, e) for e in output])
-    yield from Judge(criterion, truth, found.events.end).sweeps(found, labels, cttc)
+    yield from IntersectionMatcher(criterion, truth, found.events.end).sweeps(found, labels, cttc)
 
 
 def _floor(criterion: PSDS, truth: Truth, peaks: Array, resamples: Iterable[Array]) -> float:

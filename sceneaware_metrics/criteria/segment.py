@@ -6,15 +6,13 @@ from typing import ClassVar
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.confidences import Confidences
 from ..core.counts import Counts, Truth
 from ..core.events import Events
-from ..core.frames import Grid
+from ..core.frames import Grid, Pooling, averaging
 from ..core.measures import AREAS, NEGATIVE_RATES
-from ..core.pooling import Pooling, averaging
 from ..core.spans import Axis, CellAxis
 from ..core.timebase import MAX_SECONDS, MICROSECONDS, as_decimal, to_microseconds
-from ..core.tracks import Thresholdable
+from ..core.tracks import Confidences, ScoredOutput
 from ..errors import InputError, SettingError, check_range
 from .candidates import Candidates
 from .criterion import Criterion, parameter
@@ -63,7 +61,7 @@ class Segment(Criterion):
             )
         return replace(counts, where=self._in_time(counts.where))
 
-    def sweep(self, truth: Truth, output: Thresholdable) -> Sweeps:
+    def sweep(self, truth: Truth, output: ScoredOutput) -> Sweeps:
         segments = self._segments_of(truth)
         if isinstance(output, Confidences):
             events, level = output.events, output.confidence

@@ -18,7 +18,7 @@ class Changes(NamedTuple):
     amount: Array
 
     @staticmethod
-    def concatenate(parts: Sequence[Changes]) -> Changes:
+    def concat(parts: Sequence[Changes]) -> Changes:
         return Changes(*map(np.concatenate, zip(*parts, strict=True)))
 
     def at(self, rows: Array | slice) -> Changes:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..core.annotations import Annotations
-from ..core.names import Vocabulary, positions
+from ..core.names import Vocabulary, index_names
 from ..errors import SettingError
 from ..scoring.evaluation import Evaluation
 from ..scoring.rules import resolve
@@ -39,7 +39,7 @@ def rows_of(labels: Sequence[Any], evaluation: Evaluation) -> dict[Any, int]:
     """Where each label is among the scored classes, which an incidence may have respelled."""
     known = Vocabulary(evaluation.classes)
     names = [known.find(str(label).strip(), "the classes") for label in labels]
-    return dict(zip(labels, positions(names, evaluation.classes).tolist(), strict=True))
+    return dict(zip(labels, index_names(names, evaluation.classes).tolist(), strict=True))
 
 
 def check_beta(beta: float) -> None:

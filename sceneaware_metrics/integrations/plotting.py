@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from ..core.arrays import Array
-from ..readers.text import FilePath
+from ..readers import FilePath
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -17,15 +17,14 @@ except ModuleNotFoundError as error:
         name=error.name,
     ) from error
 
-from ..api.accumulator import Accumulator
 from ..api.signatures import takes_keywords
-from ..readers.objects import TableLike
-from ..results.result import Result
-from ..scoring.batches import Batch, read_batch
+from ..readers import TableLike
+from ..results import Result
 from ..scoring.keywords import CriterionLike, EventsLike, IncidenceLike
 from ..scoring.rules import KEYWORDS
-from ..scoring.shard import Shard
 from ..scoring.system import Output
+from ..streaming.accumulator import Accumulator, Shard
+from ..streaming.batches import Batch, read_batch
 
 LOGGED_RATES = ("f_score", "hm", "iou", "precision", "recall", "error_rate")
 BYTES_PER_PART = 2**26

@@ -7,10 +7,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from ..core.annotations import UNNAMED, Annotations
+from ..core.annotations import DEFAULT_LABEL, Annotations
 from ..core.arrays import Array
 from ..core.events import Events
-from ..core.names import positions
+from ..core.names import index_names
 from ..core.timebase import MAX_SECONDS, MICROSECONDS, to_microseconds
 from ..errors import counted, option
 from . import formats
@@ -48,7 +48,7 @@ def annotations_of(table: Table, reading: Reading, lone_name: str = "clip") -> A
         is_event = _check_rows(table, onset, offset, labels, clips, problems)
         bare = is_event & (labels.codes < 0)
         if unlabelled := bool(bare.any() and (bare == is_event).all()):
-            labels = _all(table, UNNAMED)
+            labels = _all(table, DEFAULT_LABEL)
         elif bare.any() and reading.chosen_classes:
             is_event &= ~bare
             notices.append(
@@ -65,7 +65,7 @@ def annotations_of(table: Table, reading: Reading, lone_name: str = "clip") -> A
     label_codes, label_names = labels.codes[rows], labels.names
     if not isinstance(rows, slice):  # the NA of a silent clip is no class
         label_names = [labels.names[code] for code in np.bincount(label_codes).nonzero()[0]]
-        label_codes = positions(labels.names, label_names)[label_codes]
+        label_codes = index_names(labels.names, label_names)[label_codes]
 
     def first_seen(name: str) -> str | None:
         for codes, names in (labels, clips):
@@ -81,7 +81,7 @@ def annotations_of(table: Table, reading: Reading, lone_name: str = "clip") -> A
         Events(clips.codes[rows], label_codes, *times),
         _scenes(table.names(found["scene_label"]), clips) if "scene_label" in found else [],
         confidence,
-        lone="filename" not in found and len(table.header) > 0,
+        unnamed="filename" not in found and len(table.header) > 0,
         unlabelled=unlabelled,
         untimed=columns.label is not None and not columns.is_timed,
         label_columns=frozenset(columns.label_columns),

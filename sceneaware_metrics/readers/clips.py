@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..core.clips import ClipTable
+from ..core.clips import Clips
 from ..core.names import is_audio
 from ..core.timebase import MAX_SECONDS, to_microseconds
 from ..errors import InputError, quoted
@@ -21,7 +21,7 @@ from .text import is_path
 _DURATION = re.compile(r"dur($|[\W_]|ation)|len(gth)?($|[\W_])", re.IGNORECASE)
 
 
-def read_clips(data: Any, source: str = "the clips", scenes_only: bool = False) -> ClipTable:
+def read_clips(data: Any, source: str = "the clips", scenes_only: bool = False) -> Clips:
     """From a table, or a mapping from each clip to its duration, its scene or a dict of those."""
     table = _clip_file(data, scenes_only) if is_path(data) else _clip_object(data, source)
     if not table.header:
@@ -54,12 +54,16 @@ def read_clips(data: Any, source: str = "the clips", scenes_only: bool = False) 
     scenes = [] if scene is None else table.texts(scene)
     if scenes:
         per_clip(scenes, "scene")
-    return ClipTable(
+    columns = {}
+    if duration is not None:
+        columns["duration"] = per_clip(_durations(table, duration), "duration")
+    if group is not None:
+        columns["group"] = per_clip(table.texts(group), "group")
+    return Clips(
         table.source,
         list(dict.fromkeys(filter(None, clips))),
         [pair for pair in dict.fromkeys(zip(clips, scenes, strict=False)) if pair[1]],
-        None if duration is None else per_clip(_durations(table, duration), "duration"),
-        None if group is None else per_clip(table.texts(group), "group"),
+        columns,
     )
 
 

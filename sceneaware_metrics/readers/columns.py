@@ -7,7 +7,7 @@ import re
 
 from ..core.arrays import Array
 from ..core.names import is_audio
-from ..errors import InputError, SettingError, listed, option, quoted, worded
+from ..errors import InputError, SettingError, choose_wording, listed, option, quoted
 from .formats import PLAIN, format_of
 from .headers import is_aside, is_index, is_note, without_unit
 from .reading import Reading
@@ -325,4 +325,4 @@ def _are_milliseconds(onset: Array, offset: Array) -> bool:
 
 
 def as_scores() -> str:
-    return worded("through read_scores()", f"as {option('scores')}")
+    return choose_wording("through read_scores()", f"as {option('scores')}")

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.annotations import UNNAMED, Annotations
+from ..core.annotations import DEFAULT_LABEL, Annotations
 from ..errors import InputError, listed
 from .annotations import Reading
 from .files import as_one
@@ -31,8 +31,8 @@ def read_few_shot(data: Any, reading: Reading) -> tuple[Annotations, Annotations
 
     def marked(mark: str) -> Annotations:
         kept = np.where(np.array(marks) == mark, 0, -1)
-        events = found.events.renumbered(np.arange(len(found.clips)), kept)
-        return replace(found, labels=[UNNAMED], events=events, unlabelled=True)
+        events = found.events.renumber(np.arange(len(found.clips)), kept)
+        return replace(found, labels=[DEFAULT_LABEL], events=events, unlabelled=True)
 
     return marked("POS"), marked("UNK")
 

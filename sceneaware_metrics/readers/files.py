@@ -8,8 +8,8 @@ from pathlib import Path
 from ..core.annotations import Annotations
 from ..core.events import Events
 from ..core.names import path_parts
-from ..errors import InputError, listed, option, quoted, worded
-from ..progress import tracked
+from ..errors import InputError, choose_wording, listed, option, quoted
+from ..progress import track_progress
 from .annotations import Reading, annotations_of, without_label
 from .binary import parquet_frame
 from .folders import clip_name, folder_files, is_combined_table, is_data
@@ -50,7 +50,7 @@ def annotations_of_file(table: Table, reading: Reading, clip: str | None = None)
         found = replace(found, clips=[])
     if table.origin.lines is not None:
         check_silent_clips(found, clip)
-    return replace(found, clips=[clip], lone=True) if clip and not found.clips else found
+    return replace(found, clips=[clip], unnamed=True) if clip and not found.clips else found
 
 
 def read_folder_files(folder: FilePath, reading: Reading) -> list[Annotations]:
@@ -58,7 +58,7 @@ def read_folder_files(folder: FilePath, reading: Reading) -> list[Annotations]:
     parts: list[Annotations] = []
     combined: list[Annotations] = []
     problems: list[Problem] = []
-    for name, path in tracked(folder_files(folder).items(), "Reading tables"):
+    for name, path in track_progress(folder_files(folder).items(), "Reading tables"):
         with noting(problems, path):
             if is_combined_table(name):
                 combined.append(read_file(path, reading))
@@ -83,7 +83,7 @@ def shared_clip(parts: Iterable[Annotations]) -> tuple[str, str, str] | None:
 def as_one(source: FilePath, parts: list[Annotations], reading: Reading) -> Annotations:
     if shared := shared_clip(parts):
         clip, first, second = shared
-        apart = worded(
+        apart = choose_wording(
             "compare() or OperatingPoints",
             f"{option('submissions')} or {option('operating_points')}",
         )
@@ -105,14 +105,14 @@ def as_one(source: FilePath, parts: list[Annotations], reading: Reading) -> Anno
     if unrated and not reading.confidence and any(p.confidence is not None for p in eventful):
         notices.append(f"No confidences are read, since they are missing in {listed(unrated, 2)}.")
         parts = [replace(part, confidence=None) for part in parts]
-    joined = Annotations.joined(str(source), parts)
+    joined = Annotations.concat(str(source), parts)
     if "event_label" not in dict(reading.columns):
         check_labels(joined, reading, "NAME")  # one table's labels may expose those of another
     return replace(joined, notices=joined.notices + notices)
 
 
 def _silenced(part: Annotations) -> Annotations:
-    nothing = Events.concatenate([])
+    nothing = Events.concat([])
     return replace(part, labels=[], events=nothing, confidence=None, unlabelled=False)
 
 
@@ -144,12 +144,12 @@ def read_pairs(
     """The reference and the estimate of a list of file pairs. `reading` may serve for both."""
     readings = reading._replace(confidence=True), estimate_reading or reading
     references, estimates = [], []
-    for files in tracked(pair_paths(path), "Reading pairs"):
+    for files in track_progress(pair_paths(path), "Reading pairs"):
         own_name = clip_name(Path(os.path.relpath(files[0], Path(path).parent)).as_posix())
         reference = read_file(files[0], readings[0], own_name)
         estimate = read_file(files[1], readings[1], own_name)
         if len(reference.clips) == len(estimate.clips) == 1:  # the list pairs them
-            estimate = estimate.named(reference.clips[0])
+            estimate = estimate.with_clip_name(reference.clips[0])
         references.append(reference)
         estimates.append(estimate)
     return as_one(path, references, readings[0]), as_one(path, estimates, readings[1])

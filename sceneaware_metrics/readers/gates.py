@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..core.arrays import Array
 from ..core.hashes import digest
-from ..core.names import positions
+from ..core.names import index_names
 from ..errors import InputError, quoted
 from .clips import read_clips
 from .headers import is_index, role_of
@@ -81,5 +81,5 @@ def _of_scenes(data: Any) -> Gate:
         if scene_of.setdefault(clip, scene) != scene:
             raise InputError(f"{table.source}: the clip {quoted(clip)} has two scenes. Keep one.")
     scenes = sorted(set(scene_of.values()))
-    one_hot = np.eye(len(scenes))[positions(scene_of.values(), scenes)]
+    one_hot = np.eye(len(scenes))[index_names(scene_of.values(), scenes)]
     return Gate(table.source, list(scene_of), scenes, one_hot)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..core.names import is_audio
-from ..errors import InputError, listed, quoted, worded
+from ..errors import InputError, choose_wording, listed, quoted
 from .class_lists import read_class_list
 from .folders import clip_name, folder_files
 from .headers import role_of
@@ -45,7 +45,9 @@ def locate(name: FilePath) -> FilePath:
     raise InputError(
         f"There is no incidence file {quoted(name)}, and the bundled ones are {listed(bundled())}. "
         "Derive your own with "
-        + worded("Incidence.from_annotations.", "score-sed incidence DEV_ANNOTATIONS -o FILE.json")
+        + choose_wording(
+            "Incidence.from_annotations.", "score-sed incidence DEV_ANNOTATIONS -o FILE.json"
+        )
     )
 
 

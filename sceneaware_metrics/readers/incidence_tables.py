@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.names import folded, is_audio
+from ..core.names import is_audio, normalize_name
 from ..errors import InputError, SettingError, counted, listed, option, quoted
 from .cells import as_text
 from .headers import SYNONYMS, is_index, is_note, role_of, simplified
@@ -180,7 +180,7 @@ def check_spellings(scenes: Mapping[str, Iterable[str]], source: str) -> None:
     for names in (scenes, {label for own in scenes.values() for label in own}):
         seen: dict[str, str] = {}
         for name in sorted(names):
-            if (twin := seen.setdefault(folded(name), name)) != name:
+            if (twin := seen.setdefault(normalize_name(name), name)) != name:
                 raise InputError(
                     f"{source}: {listed([twin, name])} differ only in case or spacing. Spell them "
                     "alike; or, if they are two, give a table of scenes by classes."

@@ -55,7 +55,7 @@ def check_labels(found: Annotations, reading: Reading, column: str) -> list[str]
             "none": "seems to mean no event. Remove the row, or leave only its file name",
             "quote": "has a stray quotation mark. Remove it",
         }[doubt]
-        message = f"{found.where(label)}: the label {quoted(label)} {cause}."
+        message = f"{found.locate(label)}: the label {quoted(label)} {cause}."
         if "event_label" in dict(reading.columns):
             return [message]
         keeping = reading.naming({"event_label": column})

@@ -214,13 +214,13 @@ def check_silent_clips(found: Annotations, own_clip: str | None) -> None:
 
     `own_clip` is the clip that a table in a folder is named after.
     """
-    if found.lone or not (len(found.events) or own_clip):
+    if found.unnamed or not (len(found.events) or own_clip):
         return
     example = found.clips[found.events.clip[0]] if len(found.events) else f"{own_clip}.wav"
     for clip in (np.bincount(found.events.clip, minlength=len(found.clips)) == 0).nonzero()[0]:
         if (name := found.clips[clip]) != own_clip and not _could_be_clip(name, example):
             raise InputError(
-                f"{found.where(name)}: {quoted(name)} is neither an event nor named like the other "
+                f"{found.locate(name)}: {quoted(name)} is neither an event nor named like the other "
                 "clips. If it is a silent clip, add its audio extension. Otherwise separate its "
                 "cells like those of the other rows, or remove it."
             )

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from ..errors import option, worded
+from ..errors import choose_wording, option
 
 
 class Reading(NamedTuple):
@@ -29,4 +29,4 @@ class Reading(NamedTuple):
         if "event_labels" in columns:
             kept.pop("event_label", None)
         text = ",".join(f"{role}={name}" for role, name in {**kept, **columns}.items())
-        return option(self.columns_keyword, worded(text, shlex.quote(text)))
+        return option(self.columns_keyword, choose_wording(text, shlex.quote(text)))

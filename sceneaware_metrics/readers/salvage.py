@@ -64,7 +64,7 @@ class Piece(NamedTuple):
         rows = np.isin(codes, bad).nonzero()[0].tolist() if self.origin else []
         problems = [self.problem(row, texts[names[codes[row]]]) for row in rows]
         for number, code in enumerate(sorted({*bad} - {*codes[rows].tolist()})):
-            place = found.where(names[code]) if number < MOST_SEARCHED else found.source
+            place = found.locate(names[code]) if number < MOST_SEARCHED else found.source
             problems.append(Problem(found.source, None, f"{place}: {texts[names[code]]}"))
         return problems
 
@@ -75,7 +75,7 @@ def salvaged(path: FilePath, reading: Reading, problems: list[Problem]) -> Itera
     for name, file in ({Path(path).name: path} if is_lone else folder_files(path)).items():
         clip = clip_name(name)
         # Of a table that cannot be read at all, only the name says which clip it is.
-        piece = Piece(Annotations(str(file), [clip], [], NO_EVENTS, lone=True))
+        piece = Piece(Annotations(str(file), [clip], [], NO_EVENTS, unnamed=True))
         with noting(problems, file):
             table = read_table(file, reading)
             is_scores = (
@@ -109,7 +109,7 @@ def _lines_of_events(table: Table, reading: Reading) -> Origin:
     columns = {**dict(reading.columns), "confidence": _ROW}
     found = annotations_of_file(numbered, reading._replace(columns=tuple(columns.items())))
     own = [] if found.confidence is None else found.confidence.astype(int).tolist()
-    return table.origin.renumbered(own)
+    return table.origin.renumber(own)
 
 
 def _without(table: Table, error: BadRows) -> Table:

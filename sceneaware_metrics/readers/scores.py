@@ -11,8 +11,8 @@ import pandas as pd
 
 from ..core.arrays import Array
 from ..core.scores import Scores
-from ..errors import InputError, listed, option, quoted, worded
-from ..progress import tracked
+from ..errors import InputError, choose_wording, listed, option, quoted
+from ..progress import track_progress
 from .columns import LABEL_ROLES
 from .files import table_or_text
 from .folders import clip_name, folder_files
@@ -77,7 +77,7 @@ def read_score_parts(source: FilePath, values: float) -> Iterator[Scores]:
     tables: list[_Clips] = []
     problems: list[Problem] = []
     size = 0
-    for name, path in tracked(files.items(), "Reading scores"):
+    for name, path in track_progress(files.items(), "Reading scores"):
         if size >= values and not problems:
             yield _joined(str(source), tables)
             tables, size = [], 0
@@ -172,7 +172,7 @@ def _file_table(path: FilePath) -> Table:
         return content
     sheet = Sheet(path, _is_header, content)
     if not sheet.header:
-        events = worded("as they are", f"with {option('est')}")
+        events = choose_wording("as they are", f"with {option('est')}")
         raise InputError(
             f"{path} is not a table of scores, which has the header onset, offset and then one "
             f"column per class. Give tables of events {events}."

@@ -95,7 +95,7 @@ def read_reference(data: Any, reading: Reading, source: str) -> Annotations:
         f"{found.source} has soft labels: {np.count_nonzero(sure):,} of its "
         f"{counted(len(sure), 'row')} have a confidence above {DEFAULT_THRESHOLD} and count."
     )
-    return replace(found.keeping(sure), notices=[*found.notices, notice])
+    return replace(found.select_rows(sure), confidence=None, notices=[*found.notices, notice])
 
 
 def read_system(
@@ -135,7 +135,7 @@ def read_system(
     parts = files.read_folder_files(data, reading)
     if (
         may_be_points
-        and not any(len(p.events) and p.lone for p in parts)
+        and not any(len(p.events) and p.unnamed for p in parts)
         and files.shared_clip(parts)
     ):
         first, *others = _read_points(data, reading)

@@ -50,7 +50,7 @@ class Origin(NamedTuple):
         numbers = self.rows if self.lines is None else self.lines
         return row + 1 if numbers is None else numbers[row]
 
-    def renumbered(self, numbers: Sequence[int]) -> Origin:
+    def renumber(self, numbers: Sequence[int]) -> Origin:
         return self._replace(rows=numbers) if self.lines is None else self._replace(lines=numbers)
 
     def of(self, row: int) -> str:
@@ -118,7 +118,7 @@ class Table:
     def taking(self, rows: list[int]) -> Table:
         return replace(
             self,
-            origin=self.origin.renumbered([*map(self.origin.number, rows)]),
+            origin=self.origin.renumber([*map(self.origin.number, rows)]),
             columns=[[column[row] for row in rows] for column in self.columns],
         )
 

@@ -10,7 +10,7 @@ from ..criteria import Segment
 from ..errors import SettingError, counted
 from ..results.cause_summary import MEANINGS, occurring_causes
 from ..results.result import Result
-from ..results.titles import shown
+from ..results.titles import format_value
 from .canvas import (
     BLUE,
     FULL_WIDTH,
@@ -63,7 +63,7 @@ def plot_causes(result: Result, *, ax: Panels | None = None) -> Figure:
     gains, *others = canvas.panels
     tidy(gains, "x")
     bars = gains.barh(range(len(causes)), 100 * causes["f_gain"], 0.7, color=BLUE)
-    labels = [f"+{shown('f_gain', gain)}" for gain in causes["f_gain"]]
+    labels = [f"+{format_value('f_gain', gain)}" for gain in causes["f_gain"]]
     gains.bar_label(bars, labels, padding=3, fontsize="small")
     gains.set_xlim(0, 118 * causes["f_gain"].max() or 1)
     name_rows(gains, [f"{cause}: {MEANINGS[cause]}" for cause in causes.index], inches=4)

@@ -17,7 +17,7 @@ from matplotlib.patches import Patch
 from ..core.arrays import Array
 from ..errors import option
 from ..results.result import Result
-from ..results.titles import shown
+from ..results.titles import format_value
 from .canvas import HALF_WIDTH, INK, LEAST_WIDTH, ROW_HEIGHT, Canvas, NothingToPlot, Panels
 from .global_state import in_turn
 from .lettering import LITERAL, name_rows, short, width_of
@@ -92,7 +92,7 @@ def _map(result: Result, classes: list[str], scenes: list[str], ax: Panels | Non
 
     is_slanted = width_of(scenes) * len(scenes) > _WIDEST_UPRIGHT_NAMES
     slant, upright = (0.6 * width_of(scenes), 0) if is_slanted else (0, width_of(scenes) + 0.05)
-    column = max(0.35 + width_of([shown("fp", counts.max())]), upright)
+    column = max(0.35 + width_of([format_value("fp", counts.max())]), upright)
     width = max(LEAST_WIDTH, 0.3 + width_of(classes) + column * len(scenes) + slant)
     canvas = Canvas(ax, width, 0.85 + slant + ROW_HEIGHT * len(classes))
     (axes,) = canvas.panels
@@ -148,7 +148,7 @@ def _draw_cells(axes: Axes, centres: Array, counts: Array, plausibility: Array) 
         axes.text(
             x,
             y,
-            shown("fp", counts[cell]),
+            format_value("fp", counts[cell]),
             color="black",
             fontsize="small",
             ha="center",

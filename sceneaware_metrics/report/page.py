@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 from ..atomic import write_text
 from ..errors import SettingError, quoted
-from ..readers.text import FilePath
+from ..readers import FilePath
 from ..results.cause_summary import cause_sections, costliest_cause, gain_table
 from ..results.leaderboard import Leaderboard
 from ..results.markup import Section, html, plain

@@ -13,7 +13,7 @@ from ..errors import SettingError
 from ..results.leaderboard import Leaderboard
 from ..results.ranking import Ranking
 from ..results.result import Result
-from ..results.titles import TITLES, title_of
+from ..results.titles import TITLES, format_title
 from .canvas import (
     BLUE,
     FULL_WIDTH,
@@ -146,7 +146,7 @@ def plot_leaderboard(
     for axes in sides:
         handles += _draw_rows(axes, table)
         name_rows(axes, [""] * len(table))
-        axes.set_xlabel(title_of(f"{ranking.first.rules.side_average}.score"), fontsize="small")
+        axes.set_xlabel(format_title(f"{ranking.first.rules.side_average}.score"), fontsize="small")
     if handles:
         canvas.legend(handles)
     return canvas.figure
@@ -192,7 +192,7 @@ def _draw_values(axes: Axes, ranking: Ranking) -> list[Artist]:
     ]
     if runs:
         handles += axes.plot(*zip(*runs, strict=True), "x", color=GREEN, ms=5, label="One run")
-    title = title_of(ranking.rank_by)
+    title = format_title(ranking.rank_by)
     if title.endswith("%"):
         axes.xaxis.set_major_formatter(percent_ticks())
     direction = "lower" if ranking.lower_is_better else "higher"

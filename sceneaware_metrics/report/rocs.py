@@ -13,7 +13,7 @@ from ..core.measures import PSDS_VALUES
 from ..results.leaderboard import Leaderboard
 from ..results.ranking import Ranking
 from ..results.result import Result
-from ..results.titles import shown, title_of
+from ..results.titles import format_title, format_value
 from .canvas import (
     BLUE,
     FULL_WIDTH,
@@ -81,7 +81,7 @@ def plot_psd_roc(
     for name, (dashes, colour) in _KINDS.items():
         if pd.notna(result[name]):
             heights = roc[name.replace("psds", "etpr")]
-            label = f"{title_of(name)} {shown(name, result[name])}"
+            label = f"{format_title(name)} {format_value(name, result[name])}"
             overall.step(roc["efpr"], heights, dashes, where="post", color=colour, label=label)
     overall.fill_between(roc["efpr"], roc["etpr"], step="post", color=BLUE, alpha=0.1, linewidth=0)
     if overall.lines:
@@ -107,8 +107,8 @@ def _draw_systems(axes: Axes, ranking: Ranking, most: int | None) -> None:
         if len(runs) > 1:
             ends = heights.min(0), heights.max(0)
             axes.fill_between(efpr, *ends, step="post", color=colour, alpha=0.15, linewidth=0)
-        names.append(f"{short(system)} {shown(kind, means[system])}")
-    title = title_of(kind)
+        names.append(f"{short(system)} {format_value(kind, means[system])}")
+    title = format_title(kind)
     if len(lines) < len(ranking.table):
         title += f", best {len(lines)} of {len(ranking.table):,} systems"
     name_lines(axes, lines, names, title)

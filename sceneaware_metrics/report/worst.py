@@ -67,6 +67,6 @@ def worst(counts: pd.DataFrame, most: int | None) -> list[str]:
     return keys.sort_values(["severe", "all"], ascending=False).index[:most].tolist()
 
 
-def selection(shown: int, total: int, nouns: str) -> str:
+def selection(format_value: int, total: int, nouns: str) -> str:
     """What a plot says if it leaves some out."""
-    return f"{shown:,} of {total:,} {nouns}, by errors" if shown < total else ""
+    return f"{format_value:,} of {total:,} {nouns}, by errors" if format_value < total else ""

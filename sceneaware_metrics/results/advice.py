@@ -2,7 +2,7 @@
 
 from ..core.names import Vocabulary
 from ..errors import option
-from ..readers.incidence import bundled
+from ..readers import bundled
 from ..scoring.incidence import Incidence
 from ..scoring.reference import Reference
 from ..scoring.rules import PER_CLIP

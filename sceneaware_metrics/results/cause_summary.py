@@ -10,7 +10,7 @@ from ..analysis.causes import CAUSES
 from ..core.measures import is_threshold_free
 from .markup import Section
 from .ranking import Ranking
-from .titles import counted_by, shown, shown_column, title_of
+from .titles import counted_by, format_title, format_value, shown_column
 from .values import Values
 
 MOST_CONFUSIONS = 5
@@ -41,7 +41,9 @@ def cause_sections(result: Values) -> Iterator[Section]:
     counts = ["fp1", "fp2", "fn"] if result.rules.has_severity else ["fp", "fn"]
     columns = (shown_column(name, causes[name].tolist()) for name in (*counts, "f_gain"))
     table = [*zip(causes.index, causes.index.map(MEANINGS), *columns, strict=True)]
-    yield Section(TITLE, [_GAIN], ["Cause", "Meaning", *map(title_of, counts), "F gain"], table, 2)
+    yield Section(
+        TITLE, [_GAIN], ["Cause", "Meaning", *map(format_title, counts), "F gain"], table, 2
+    )
     if pairs := result.confusions.head(MOST_CONFUSIONS).to_numpy().tolist():
         rows = [[*names, f"{count:,}", f"{seconds:,.1f}"] for *names, count, seconds in pairs]
         header = ["Reference", "Detected as", "Overlaps", "Seconds"]
@@ -54,7 +56,7 @@ def costliest_cause(result: Values) -> str:
         return ""
     cause, row = str(causes.index[0]), causes.iloc[0]
     shares = [
-        f"{shown(name, row[name])} of {shown(name, result.micro[name])} {nouns}"
+        f"{format_value(name, row[name])} of {format_value(name, result.micro[name])} {nouns}"
         for name, nouns in (("fp", "false positives"), ("fn", "misses"))
         if row[name]
     ]
@@ -62,8 +64,8 @@ def costliest_cause(result: Values) -> str:
     start = "At one operating point, the" if is_threshold_free(result.rules.rank_by) else "The"
     return (
         f"{start} cause that costs most is “{cause}”: {MEANINGS[cause]}. It accounts for "
-        f"{' and '.join(shares)}. Mending it would raise micro F from {shown('f_score', now)} to "
-        f"{shown('f_score', now + row['f_gain'])} %."
+        f"{' and '.join(shares)}. Mending it would raise micro F from {format_value('f_score', now)} to "
+        f"{format_value('f_score', now + row['f_gain'])} %."
     )
 
 
@@ -74,7 +76,7 @@ def compared_causes(rankings: Iterable[Ranking]) -> list[Section]:
 def gain_table(ranking: Ranking) -> Section:
     """What each cause costs each system, as the mean over its runs."""
     gains = mean_gains(ranking).itertuples()
-    rows = [[system, *(shown("f_gain", gain) for gain in own)] for system, *own in gains]
+    rows = [[system, *(format_value("f_gain", gain) for gain in own)] for system, *own in gains]
     title = f"F gain by cause ({ranking.name})" if ranking.name else "F gain by cause"
     lines, rules = [_GAIN], ranking.first.rules
     if is_threshold_free(rules.rank_by):

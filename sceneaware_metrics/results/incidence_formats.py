@@ -6,7 +6,7 @@ from itertools import starmap
 from ..errors import counted
 from ..scoring.incidence import Incidence
 from .markup import Section
-from .rendering import prose, spreadsheet
+from .rendering import prose, to_csv
 
 
 def render_incidence(incidence: Incidence, format: str, bold: Callable[[str], str] = str) -> str:
@@ -14,7 +14,7 @@ def render_incidence(incidence: Incidence, format: str, bold: Callable[[str], st
         return incidence.to_json()
     if format == "csv":
         frame = incidence.to_frame().astype(float if incidence.is_graded else int)
-        return spreadsheet(frame.reset_index(allow_duplicates=True))
+        return to_csv(frame.reset_index(allow_duplicates=True))
     return prose(incidence_sections(incidence), format, bold)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -59,9 +59,9 @@ class Leaderboard:
         """The command's JSON."""
         return board_record(self.content)
 
-    def render(self, format: str = "text") -> str:
+    def render(self, format: str = "text", bold: Callable[[str], str] = str) -> str:
         """As the command prints it: "text", "json", "csv", "long-csv", "markdown" or "latex"."""
-        return render(self.content, format)
+        return render(self.content, format, bold)
 
     __repr__ = render
 

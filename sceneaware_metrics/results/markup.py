@@ -8,10 +8,11 @@ from html import escape
 from itertools import zip_longest
 from typing import TYPE_CHECKING, NamedTuple
 
+from ..errors import escape_controls as plain
+
 if TYPE_CHECKING:
     import pandas as pd
 
-_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|~&$#]|(?<![^\W_])_|_(?![^\W_])")
 _LATEX = str.maketrans(
     {mark: "\\" + mark for mark in "&%$#_{}"}
@@ -47,11 +48,6 @@ class Section(NamedTuple):
     """Below the table: what a reader needs to understand it."""
     is_aside: bool = False
     """Advice or a signature, which a paper does not print."""
-
-
-def plain(text: object) -> str:
-    """With control characters spelled out, so that they cannot steer a terminal or a page."""
-    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], str(text))
 
 
 def lines_of(cell: str, text: Callable[[str], str], bold: str) -> list[str]:

@@ -21,8 +21,8 @@ def criterion_of(ranking: Ranking) -> str:
         )
         return f"{' + '.join(terms)}, as fractions"
     rules = ranking.first.rules
-    if rules.pick and not is_threshold_free(rules.rank_by):
-        return f"{rules.criterion}, at each class's {rules.pick} threshold, chosen on this data"
+    if rules.threshold_rule and not is_threshold_free(rules.rank_by):
+        return f"{rules.criterion}, at each class's {rules.threshold_rule} threshold, chosen on this data"
     return str(rules.criterion)
 
 
@@ -96,7 +96,11 @@ def _postprocessing(results: Sequence[Values]) -> str:
 def _setting(result: Values, field: str) -> str:
     text = result.evaluation.signature.system.get(field)
     if text is None:
-        return "chosen on this data" if field == "threshold" and result.rules.pick else "none"
+        return (
+            "chosen on this data"
+            if field == "threshold" and result.rules.threshold_rule
+            else "none"
+        )
     by_class = getattr(result.evaluation.postprocess, field)
     if not by_class:
         return "per fold"

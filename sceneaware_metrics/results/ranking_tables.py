@@ -12,7 +12,7 @@ from .markup import Cell, Section
 from .ranking import SIDE_MEASURES, Board, Ranking
 from .ranking_notes import criterion_of, marked, notes_of
 from .summary import result_sections
-from .titles import shown, title_of
+from .titles import format_title, format_value
 
 Row = Mapping[Any, Any]
 
@@ -41,10 +41,10 @@ def ranking_sections(ranking: Ranking) -> list[Section]:
     """The table of one preset, best first, and its asides."""
     rows, rank_by = ranking.table.to_dict("records"), ranking.rank_by
     columns = {
-        "#": [shown("tp", row["rank"]) for row in rows],
+        "#": [format_value("tp", row["rank"]) for row in rows],
         "System": [marked(row["system"], [ranking]) for row in rows],
         **_runs_column([row["runs"] for row in rows]),
-        title_of(rank_by): [_value(rank_by, row["value"], row["std"]) for row in rows],
+        format_title(rank_by): [_value(rank_by, row["value"], row["std"]) for row in rows],
     }
     for title, cell in ("95 % interval", _interval), ("p", _p_value), ("Rank range", _rank_range):
         if any(cells := [cell(row) for row in rows]):
@@ -79,7 +79,7 @@ def _side_columns(ranking: Ranking) -> Iterator[tuple[str, list[str]]]:
     for name in names:
         means = ranking.beside(itemgetter(name))["mean"]
         if name != ranking.rank_by and means.notna().any():
-            yield title_of(name), [shown(name, mean) for mean in means]
+            yield format_title(name), [format_value(name, mean) for mean in means]
     moves = table["f_rank"] - table["hm_rank"]
     if moves.notna().any() and not is_threshold_free(ranking.rank_by):
         yield "Move", ["-" if math.isnan(m) else f"{m:+.0f}" if m else "0" for m in moves]
@@ -92,7 +92,7 @@ def _paper_sections(board: Board) -> list[Section]:
     columns += _runs_column([*runs.values()]).items()
     notes = []
     for ranking in rankings:
-        measure = [] if ranking.weights else [title_of(ranking.rank_by)]
+        measure = [] if ranking.weights else [format_title(ranking.rank_by)]
         columns.append((Cell(_title(ranking), measure), _paper_cells(ranking, [*runs])))
         columns += _pi_psds_column(ranking, [*runs])
         direction = "; lower is better" if ranking.lower_is_better else ""
@@ -116,12 +116,14 @@ def _paper_sections(board: Board) -> list[Section]:
 def _paper_cells(ranking: Ranking, systems: Sequence[str]) -> list[str]:
     """Values that look like the best one are the best too."""
     rows = {row["system"]: row for row in ranking.table.to_dict("records")}
-    best = {shown(ranking.rank_by, row["value"]) for row in rows.values() if row["rank"] == 1}
+    best = {
+        format_value(ranking.rank_by, row["value"]) for row in rows.values() if row["rank"] == 1
+    }
     cells: dict[str, str] = {}
     for system, row in rows.items():
         p, ranks = _p_value(row), _rank_range(row)
         below = [_interval(row), p and f"p {p}", ranks and f"rank {ranks}"]
-        is_best = len(systems) > 1 and shown(ranking.rank_by, row["value"]) in best
+        is_best = len(systems) > 1 and format_value(ranking.rank_by, row["value"]) in best
         value = _value(ranking.rank_by, row["value"], row["std"])
         cells[system] = Cell(value, [line for line in below if line], is_best)
     return [cells.get(system, "-") for system in systems]
@@ -133,14 +135,16 @@ def _pi_psds_column(ranking: Ranking, systems: Sequence[str]) -> Iterator[tuple[
         return
     table = ranking.beside(itemgetter("pi_psds")).reindex([*systems])
     if table["mean"].notna().any():
-        best = shown("pi_psds", table["mean"].max())
+        best = format_value("pi_psds", table["mean"].max())
         cells: list[str] = [
             Cell(
-                _value("pi_psds", mean, std), (), len(table) > 1 and shown("pi_psds", mean) == best
+                _value("pi_psds", mean, std),
+                (),
+                len(table) > 1 and format_value("pi_psds", mean) == best,
             )
             for mean, std in table.to_numpy().tolist()
         ]
-        yield Cell(_title(ranking), [title_of("pi_psds")]), cells
+        yield Cell(_title(ranking), [format_title("pi_psds")]), cells
 
 
 def _title(ranking: Ranking) -> str:
@@ -153,13 +157,19 @@ def _runs_column(runs: Sequence[int]) -> dict[str, list[str]]:
 
 
 def _value(name: str, mean: float, std: float) -> str:
-    return shown(name, mean) if math.isnan(std) else f"{shown(name, mean)} ± {shown(name, std)}"
+    return (
+        format_value(name, mean)
+        if math.isnan(std)
+        else f"{format_value(name, mean)} ± {format_value(name, std)}"
+    )
 
 
 def _interval(row: Row) -> str:
     if math.isnan(row["low"]):
         return ""
-    return f"{shown(row['rank_by'], row['low'])} to {shown(row['rank_by'], row['high'])}"
+    return (
+        f"{format_value(row['rank_by'], row['low'])} to {format_value(row['rank_by'], row['high'])}"
+    )
 
 
 def _p_value(row: Row) -> str:

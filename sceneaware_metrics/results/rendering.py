@@ -23,13 +23,13 @@ _FORMULA_STARTS = tuple("=+-@\t\r")
 
 def render(board: Board, format: str, bold: Callable[[str], str] = str) -> str:
     if format == "json":
-        return as_json(board_record(board))
+        return to_json(board_record(board))
     if format not in CSV_FORMATS:
         return prose(board_sections(board), format, bold)
     if board.is_single and board.results:
-        return spreadsheet(pd.concat(map(result_sheet, board.results)))
+        return to_csv(pd.concat(map(result_sheet, board.results)))
     is_wide = format == "csv" and len(board.rankings) > 1
-    return spreadsheet(wide_sheet(board) if is_wide else long_sheet(board))
+    return to_csv(wide_sheet(board) if is_wide else long_sheet(board))
 
 
 def board_record(board: Board) -> dict[str, Any]:
@@ -41,7 +41,7 @@ def board_record(board: Board) -> dict[str, Any]:
     }
 
 
-def spreadsheet(frame: pd.DataFrame) -> str:
+def to_csv(frame: pd.DataFrame) -> str:
     """CSV in which a name that starts like a formula gets an apostrophe, and so stays text."""
 
     def as_text(cell: Any) -> Any:
@@ -62,7 +62,7 @@ def spreadsheet(frame: pd.DataFrame) -> str:
     return pd.DataFrame(columns).to_csv(index=False, header=header, lineterminator="\n")
 
 
-def as_json(content: dict[str, Any]) -> str:
+def to_json(content: dict[str, Any]) -> str:
     """Indented down to a line per class or scene. Python's indenting is far slower."""
     encode = json.JSONEncoder(allow_nan=False, check_circular=False).encode
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from ..errors import SettingError
-from ..readers.text import FilePath
+from ..readers import FilePath
 from ..scoring.postprocessing import Postprocess
 from .markup import html
 from .records import result_record
@@ -28,7 +28,9 @@ class Result(Values):
         """The thresholds and median filters that were applied, for `postprocess=` on other data."""
         applied = self.evaluation.postprocess
         applied = applied if applied.smooths else replace(applied, median_filter=None)
-        return self.evaluation.with_origin(applied, was_picked=self.rules.pick is not None)
+        return self.evaluation.with_origin(
+            applied, was_picked=self.rules.threshold_rule is not None
+        )
 
     def save_thresholds(self, path: FilePath) -> None:
         """Write the thresholds, and any median filters, as JSON for `threshold=` on other data."""

@@ -11,8 +11,8 @@ import pandas as pd
 from ..errors import counted
 from .markup import Section, html
 from .records import by_index
-from .rendering import CSV_FORMATS, as_json, prose, spreadsheet
-from .titles import measure_table, shown
+from .rendering import CSV_FORMATS, prose, to_csv, to_json
+from .titles import format_value, measure_table
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -47,6 +47,9 @@ class SceneResult:
             "notices": list(self.notices),
         }
 
+    def render(self, format: str = "text", bold: Callable[[str], str] = str) -> str:
+        return render_scenes(self, format, bold)
+
     def __repr__(self) -> str:
         return render_scenes(self, "text")
 
@@ -64,7 +67,9 @@ def scene_sections(result: SceneResult) -> list[Section]:
     confusion = [[scene, *map(str, row.values())] for scene, row in numbered.items()]
     header = ["True scene", *map(str, range(1, len(numbered) + 1))]
     return [
-        Section(result.system, [f"{clips}; accuracy {shown('accuracy', result.accuracy)} %"]),
+        Section(
+            result.system, [f"{clips}; accuracy {format_value('accuracy', result.accuracy)} %"]
+        ),
         measure_table("", "", {"micro": result.micro, "macro": result.macro}, rates),
         measure_table(
             "Per scene", "Scene", result.by_scene.to_dict("index"), ["tp", "fp", "fn", *rates]
@@ -76,7 +81,7 @@ def scene_sections(result: SceneResult) -> list[Section]:
 
 def render_scenes(result: SceneResult, format: str, bold: Callable[[str], str] = str) -> str:
     if format == "json":
-        return as_json({"format_version": result.FORMAT_VERSION, "results": [result.to_dict()]})
+        return to_json({"format_version": result.FORMAT_VERSION, "results": [result.to_dict()]})
     if format not in CSV_FORMATS:
         return prose(scene_sections(result), format, bold)
     micro = {**result.micro, "accuracy": result.accuracy}
@@ -84,4 +89,4 @@ def render_scenes(result: SceneResult, format: str, bold: Callable[[str], str] =
     confusion = result.confusion.add_prefix("predicted ").astype("Int64")
     scenes = result.by_scene.join(confusion).reset_index().assign(scope="scene")
     table = pd.concat([averages, scenes])
-    return spreadsheet(table[["scope", "scene", *table.columns.drop(["scope", "scene"])]])
+    return to_csv(table[["scope", "scene", *table.columns.drop(["scope", "scene"])]])

@@ -9,7 +9,7 @@ from .advice import incidence_advice
 from .cause_summary import cause_sections
 from .markup import Section
 from .ranking_notes import postprocessing_lines
-from .titles import measure_table, shown, shown_column, title_of
+from .titles import format_title, format_value, measure_table, shown_column
 from .values import Values
 
 WORST_CELLS = 5
@@ -41,7 +41,7 @@ def _heading(result: Values) -> Section:
     lines = [
         f"{', '.join(size)}; {result.evaluation.signature.settings}",
         *postprocessing_lines(result),
-        f"Ranking value: {shown(rank_by, result.value)} ({title_of(rank_by)})",
+        f"Ranking value: {format_value(rank_by, result.value)} ({format_title(rank_by)})",
     ]
     return Section(
         result.system + (f" ({result.rules.title})" if result.preset.name else ""), lines
@@ -68,21 +68,21 @@ def _headlines(result: Values) -> Iterator[Section]:
 
 def _counts(result: Values) -> Iterator[str]:
     micro = result.micro
-    tp, fp, fp1, fp2, fn = (shown(name, micro[name]) for name in COUNTS[:5])
+    tp, fp, fp1, fp2, fn = (format_value(name, micro[name]) for name in COUNTS[:5])
     yield f"Hits (TP) {tp}, misses (FN) {fn}, false positives (FP) {fp}."
     if not math.isnan(micro["fp_per_hour"]):
-        yield f"False positives per hour: {shown('fp_per_hour', micro['fp_per_hour'])}."
+        yield f"False positives per hour: {format_value('fp_per_hour', micro['fp_per_hour'])}."
     if result.rules.has_severity:
         yield f"Of the false positives: {fp1} mild (FP1), {fp2} severe (FP2)."
     if micro["fp2"] > 0 and not math.isnan(result.f_without_severe):
-        without = shown("f_score", result.f_without_severe)
+        without = format_value("f_score", result.f_without_severe)
         yield f"Without the severe ones, micro F would be {without} %."
 
 
 def _threshold_title(result: Values) -> str:
     thresholds = {*(result.thresholds or {}).values()}
-    if result.rules.pick:
-        title = f"At each class's {result.rules.pick} threshold, chosen on this data"
+    if result.rules.threshold_rule:
+        title = f"At each class's {result.rules.threshold_rule} threshold, chosen on this data"
     elif len(thresholds) > 1:
         title = "At each class's threshold"
     else:
@@ -96,7 +96,10 @@ def _intervals(result: Values) -> Section:
     usual = [f"{a}.{name}" for a in ("micro", "macro") for name in ("f_score", "hm", "iou")]
     names = dict.fromkeys([result.rules.rank_by, *PSDS_VALUES, *usual])
     rows = [
-        [title_of(name), *(shown(name, value) for value in (result[name], *result.intervals[name]))]
+        [
+            format_title(name),
+            *(format_value(name, value) for value in (result[name], *result.intervals[name])),
+        ]
         for name in names
         if name in result.intervals
     ]
@@ -114,7 +117,9 @@ def _most_severe(result: Values) -> Section:
     for cell, amount in zip(cells, shown_column("fp2", severe[cells].tolist()), strict=True):
         scene, label = divmod(cell, len(result.classes))
         place = [result.reference.scenes[scene]] if has_scenes else []
-        rows.append([*place, result.classes[label], amount, shown("", severe[cell] / severe.sum())])
+        rows.append(
+            [*place, result.classes[label], amount, format_value("", severe[cell] / severe.sum())]
+        )
     names = ["Scene", "Class"] if has_scenes else ["Class"]
     return Section("Most severe false positives", (), [*names, "FP2", "Share %"], rows, len(names))
 
@@ -124,7 +129,7 @@ def _conflicts(result: Values) -> Section:
     if conflicts.empty:
         return Section()
     first = conflicts.head(MOST_CONFLICTS).astype({"events": float}).to_numpy().tolist()
-    rows = [[scene, label, shown("tp", events)] for scene, label, events in first]
+    rows = [[scene, label, format_value("tp", events)] for scene, label, events in first]
     lines = [
         "The reference has these classes in scenes where the incidence does not. Hits and "
         "misses there count as usual, and false positives are severe."

@@ -22,7 +22,7 @@ TITLES = {
 _FRACTIONS = (*ERROR_RATES, *PSDS_VALUES, "fp_per_hour", "combined")
 
 
-def title_of(name: str) -> str:
+def format_title(name: str) -> str:
     """Such as "Micro HM %" for "micro.hm"."""
     average, _, measure = name.rpartition(".")
     title = TITLES.get(measure) or measure.replace("_", " ")
@@ -38,7 +38,7 @@ def counted_by(rules: Rules) -> str:
     return str(rules.criterion)
 
 
-def shown(name: str, value: float) -> str:
+def format_value(name: str, value: float) -> str:
     """Rates in percent; error rates and PSDS as fractions, as the field prints them."""
     measure = name.rpartition(".")[2]
     if math.isnan(value):
@@ -56,7 +56,7 @@ def shown_column(name: str, values: Sequence[float]) -> list[str]:
     """If one count is a fraction, all have decimals, so that their digits line up."""
     if name in COUNTS and any(value % 1 > 0 for value in values):
         return ["-" if math.isnan(value) else f"{value:,.2f}" for value in values]
-    return [shown(name, value) for value in values]
+    return [format_value(name, value) for value in values]
 
 
 def measure_table(title: str, noun: str, rows: Mapping[Any, Any], names: Sequence[str]) -> Section:
@@ -64,4 +64,4 @@ def measure_table(title: str, noun: str, rows: Mapping[Any, Any], names: Sequenc
     values = {name: [row.get(name, math.nan) for row in rows.values()] for name in names}
     names = [name for name in names if not all(map(math.isnan, values[name]))]
     cells = [*zip(rows, *(shown_column(name, values[name]) for name in names), strict=True)]
-    return Section(title, (), [noun, *map(title_of, names)] if names else (), cells)
+    return Section(title, (), [noun, *map(format_title, names)] if names else (), cells)

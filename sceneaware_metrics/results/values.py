@@ -289,7 +289,7 @@ class Values:
         """The events that were scored: after any renaming, median filter, gate and threshold."""
         if (events := self.evaluation.detections) is None:
             raise SettingError(f"{self.system} has no one set of detections.")
-        return events.by_onset().to_frame(self.reference.clips, self.classes)
+        return events.sort_by_onset().to_frame(self.reference.clips, self.classes)
 
     @cached_property
     def curves(self) -> pd.DataFrame | None:

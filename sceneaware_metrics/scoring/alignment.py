@@ -11,7 +11,7 @@ import numpy as np
 from ..core.annotations import Annotations
 from ..core.arrays import Array
 from ..core.events import NO_EVENTS, Events
-from ..core.names import match_clips, positions
+from ..core.names import index_names, match_clips
 from ..core.scores import Scores
 from ..core.tracks import Tracks
 from ..criteria import Criterion
@@ -95,7 +95,7 @@ def _in_windows(gate: Callable[[int], Array], clip: Array, label: int) -> Array:
 def _of_tables(reference: Reference, rules: Rules, tables: list[Annotations]) -> Aligned:
     notices = list(dict.fromkeys(notice for table in tables for notice in table.notices))
     # A table without rows says nothing about any clip, whatever its file is called.
-    tables = [replace(t, clips=[]) if t.lone and not len(t.events) else t for t in tables]
+    tables = [replace(t, clips=[]) if t.unnamed and not len(t.events) else t for t in tables]
     reference, clips = _match_clips(reference, rules, tables, notices)
     owners = {
         label: table
@@ -105,8 +105,8 @@ def _of_tables(reference: Reference, rules: Rules, tables: list[Annotations]) ->
     classes, name_of = reference.labels.match(owners, notices)
     events, confidences, named = [], [], np.zeros(len(reference.clips), bool)
     for table, rows in zip(tables, clips, strict=True):
-        labels = positions(map(name_of.get, table.labels), classes)
-        events.append(table.events.renumbered(rows, labels))
+        labels = index_names(map(name_of.get, table.labels), classes)
+        events.append(table.events.renumber(rows, labels))
         named[rows[rows >= 0]] = True
         confidence = table.confidence
         if confidence is not None and len(confidence) > len(events[-1]):
@@ -158,11 +158,11 @@ def _match_clips(
     reference: Reference, rules: Rules, tables: list[Annotations], notices: list[str]
 ) -> tuple[Reference, list[Array]]:
     """The reference to score against, and each table's clips in it, -1 for those left out."""
-    own_clips, is_lone = reference.clips, reference.annotations.lone
+    own_clips, is_lone = reference.clips, reference.annotations.unnamed
 
     def matched(table: Annotations, reference: Reference) -> Array:
-        if (table.lone or is_lone) and len(table.clips) == len(own_clips) == 1:
-            return positions(own_clips, reference.clips)
+        if (table.unnamed or is_lone) and len(table.clips) == len(own_clips) == 1:
+            return index_names(own_clips, reference.clips)
         return match_clips(table.clips, reference.clips, table.source, "the reference")
 
     clips = [matched(table, reference) for table in tables]
@@ -174,9 +174,9 @@ def _match_clips(
     if not unknown:
         return reference, clips
     first, table = next(iter(unknown.items()))
-    if table.lone or (is_lone and len(unknown) == len(table.clips)):
+    if table.unnamed or (is_lone and len(unknown) == len(table.clips)):
         lone, other = (
-            (table.source, "the reference") if table.lone else ("The reference", table.source)
+            (table.source, "the reference") if table.unnamed else ("The reference", table.source)
         )
         raise InputError(
             f"{lone} has no filename column, so it is one clip, but {other} has no clip of its "
@@ -187,7 +187,7 @@ def _match_clips(
         covers_all = np.count_nonzero(clips[0] >= 0) == len(own_clips)
         swapped = " Are the reference and the estimate swapped?" if covers_all else ""
         raise InputError(
-            f"{table.where(first)}: the estimate has {amount}: {listed(unknown)}. The reference's "
+            f"{table.locate(first)}: the estimate has {amount}: {listed(unknown)}. The reference's "
             f"are named like {quoted(reference.clips[0])}. Correct the names; or leave these out "
             f"with {option('unknown_clips', 'ignore')}; or, if they have no events, use "
             f"{option('unknown_clips', 'silent')}.{swapped}"

@@ -14,14 +14,14 @@ from ..core.arrays import Array
 from ..core.events import Events
 from ..core.hashes import row_hashes
 from ..core.measures import is_threshold_free
-from ..core.names import folded
+from ..core.names import normalize_name
 from ..core.spans import CellAxis
 from ..core.timebase import MICROSECONDS
 from ..core.tracks import DEFAULT_THRESHOLD
-from ..criteria.curves import Pick
+from ..criteria.curves import ThresholdRule
 from ..errors import InputError, counted, listed, option, quoted
 from .alignment import Aligned
-from .detecting import Detector
+from .detection import Detector
 from .evaluation import Evaluation
 from .reference import Reference
 from .rules import Rules
@@ -103,7 +103,7 @@ def of_system(
 def of_evaluation(evaluation: Evaluation, system: System, tuned_here: bool) -> Iterator[Finding]:
     """How the result came about, which its numbers do not show."""
     rules, thresholds = evaluation.rules, evaluation.postprocess.threshold
-    if rules.pick:
+    if rules.threshold_rule:
         yield from _of_pick(evaluation, system)
     elif thresholds is None and evaluation.counts is not None:
         if system.postprocess.threshold is not None:
@@ -116,8 +116,8 @@ def of_evaluation(evaluation: Evaluation, system: System, tuned_here: bool) -> I
     elif isinstance(given := system.postprocess.threshold, Mapping) and isinstance(
         thresholds, Mapping
     ):
-        named = set(map(folded, given))
-        if lacking := [label for label in thresholds if folded(label) not in named]:
+        named = set(map(normalize_name, given))
+        if lacking := [label for label in thresholds if normalize_name(label) not in named]:
             yield Finding(
                 f"There is no threshold for {listed(lacking)}, which the reference lacks. Their "
                 f"rows above {DEFAULT_THRESHOLD} count."
@@ -141,11 +141,11 @@ def of_evaluation(evaluation: Evaluation, system: System, tuned_here: bool) -> I
 
 
 def of_ranking(reference: Reference, rules: Rules) -> Iterator[Finding]:
-    scenes = [folded(scene) for scene in reference.scenes]
+    scenes = [normalize_name(scene) for scene in reference.scenes]
     if not (reference.incidence and len(scenes) > 1 and rules.rank_by.endswith(("hm", "e_psds"))):
         return
     clips = zip(reference.clips, reference.scene.tolist(), strict=True)
-    showing = [clip for clip, scene in clips if scenes[scene] in folded(clip)]
+    showing = [clip for clip, scene in clips if scenes[scene] in normalize_name(clip)]
     if 2 * len(showing) >= len(reference.clips):
         yield Finding(
             f"The names of {counted(len(showing), 'clip')} show their scene, as in "
@@ -175,7 +175,7 @@ def _of_scale(
             f"{seen}, and a gate would raise the negative ones. Give probabilities.", True
         )
     given = system.postprocess.threshold
-    if rules.pick or (given is None and (are_probabilities or not aligned.scores)):
+    if rules.threshold_rule or (given is None and (are_probabilities or not aligned.scores)):
         return
     if given is None:
         problem = f"{seen}, which the default threshold of {DEFAULT_THRESHOLD} does not fit"
@@ -346,7 +346,7 @@ def _of_coverage(aligned: Aligned) -> Iterator[Finding]:
 
 def _of_swapped_sides(aligned: Aligned, events: Events) -> Iterator[Finding]:
     reference, given = aligned.reference, aligned.given
-    true_name, name = (folded(PurePath(side.source).name) for side in (reference, given))
+    true_name, name = (normalize_name(PurePath(side.source).name) for side in (reference, given))
     if given.scenes and not reference.scenes:
         sign = "Only the estimate has scenes"
     elif all(p.search(n) for p, n in ((_LIKE_OUTPUT, true_name), (_LIKE_REFERENCE, name))):
@@ -385,7 +385,7 @@ def _of_origin(system: System, rules: Rules) -> Iterator[Finding]:
 
 
 def _of_pick(evaluation: Evaluation, system: System) -> Iterator[Finding]:
-    pick = evaluation.rules.pick
+    pick = evaluation.rules.threshold_rule
     assert pick is not None
     goal = f"highest {pick.measure}"
     if pick.at_least is not None:
@@ -398,7 +398,7 @@ def _of_pick(evaluation: Evaluation, system: System) -> Iterator[Finding]:
     yield from of_untuned(evaluation, pick)
 
 
-def of_untuned(evaluation: Evaluation, pick: Pick) -> Iterator[Finding]:
+def of_untuned(evaluation: Evaluation, pick: ThresholdRule) -> Iterator[Finding]:
     """The classes that no threshold suits, in an evaluation at the picked thresholds."""
     thresholds = evaluation.postprocess.threshold
     assert isinstance(thresholds, Mapping)

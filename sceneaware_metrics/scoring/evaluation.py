@@ -9,14 +9,12 @@ from functools import cached_property, partial
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.counts import FALSE_ALARM, Counts, Truth
+from ..core.counts import FALSE_ALARM, Counts, Severity, Totals, Truth, plain_sum, unknown_sum
 from ..core.events import NO_EVENTS, Events
 from ..core.measures import AREAS, AVERAGES, PSDS_VALUES, mean_of_defined
-from ..core.severity import Severity
-from ..core.totals import Totals, plain_sum, unknown_sum
 from ..criteria.psd_roc import PsdCurves, Rocs
 from ..errors import SettingError
-from ..readers.postprocess_files import Origin
+from ..readers import Origin
 from .postprocessing import Postprocess
 from .reference import Reference
 from .rules import Rules

@@ -10,13 +10,12 @@ import numpy as np
 
 from ..core.annotations import Annotations
 from ..core.arrays import Array
-from ..core.clips import ClipTable
-from ..core.counts import Counts, Truth
+from ..core.clips import Clips
+from ..core.counts import Counts, Severity, Truth
 from ..core.events import Events
 from ..core.hashes import digest
 from ..core.measures import is_threshold_free
-from ..core.names import folded, positions
-from ..core.severity import Severity
+from ..core.names import index_names, normalize_name
 from ..errors import InputError, SettingError, counted, listed
 from .evaluation import Evaluation
 from .postprocessing import Postprocess
@@ -36,14 +35,14 @@ class _Numbering(NamedTuple):
 
     def events(self, part: Callable[[Evaluation], Events | None]) -> Events:
         parts = [
-            events.renumbered(self.rows(fold), positions(fold.classes, self.classes))
+            events.renumber(self.rows(fold), index_names(fold.classes, self.classes))
             for fold in self.folds
             if (events := part(fold)) is not None
         ]
-        return Events.concatenate(parts)
+        return Events.concat(parts)
 
     def rows(self, fold: Evaluation) -> Array:
-        return positions(fold.reference.clips, self.clips)
+        return index_names(fold.reference.clips, self.clips)
 
     def per_clip(self, parts: Iterable[Any]) -> Array:
         rows = np.concatenate([self.rows(fold) for fold in self.folds])
@@ -125,7 +124,7 @@ def _check_names(folds: Sequence[Evaluation]) -> None:
         scenes = incidence.scenes if incidence else fold.reference.scenes
         for kind, names in ("class", classes), ("scene", scenes):
             for name in names:
-                own.setdefault((kind, folded(name)), set()).add(name)
+                own.setdefault((kind, normalize_name(name)), set()).add(name)
         for (kind, key), found in own.items():
             if (known := spellings.setdefault((kind, key), found)) != found:
                 raise InputError(
@@ -158,7 +157,7 @@ def _reference(folds: Sequence[Evaluation]) -> Reference:
         folds[0].rules,
         preset=replace(folds[0].rules.preset, shots=0),
         incidence=first.incidence and first.incidence.union(*incidences[1:]),
-        clips=ClipTable(SOURCE, durations=durations, groups=groups),
+        clips=Clips.old(SOURCE, durations=durations, groups=groups),
         optional=Annotations(SOURCE, clips, classes, optional),
         scene_pattern=None,
         classes=None,
@@ -186,8 +185,8 @@ def _severity(joint: _Numbering) -> Severity | None:
         classes = list(dict.fromkeys([*fold.classes, *joint.classes]))
         if (severity := fold.reference.severity(classes)) is None:
             return None
-        own_clip = positions(joint.clips, fold.reference.clips)
-        parts.append((severity, own_clip, positions(joint.classes, classes)))
+        own_clip = index_names(joint.clips, fold.reference.clips)
+        parts.append((severity, own_clip, index_names(joint.classes, classes)))
     return partial(_in_own_fold, parts)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from ..core.arrays import Array
 from ..core.names import Vocabulary, match_clips
 from ..errors import InputError, SettingError, counted, listed, option, quoted
-from ..readers.gates import Gate
+from ..readers import Gate
 from .reference import Reference
 from .scenes import known_scenes
 

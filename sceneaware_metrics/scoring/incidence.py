@@ -7,6 +7,7 @@ import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict
 
 import numpy as np
@@ -15,17 +16,38 @@ import pandas as pd
 from ..atomic import write_text
 from ..core.annotations import Annotations
 from ..core.arrays import Array
-from ..core.clips import ClipTable
+from ..core.clips import NO_CLIPS, Clips
 from ..core.hashes import digest
-from ..core.names import Vocabulary, folded
+from ..core.names import Vocabulary, normalize_name
 from ..core.scores import Scores
-from ..errors import InputError, counted, quoted
-from ..readers.incidence import BINARY_VERSION, GRADED_VERSION, locate, of_json, read_stored
-from ..readers.incidence_tables import Cells, Stored, matrix_of, of_table, unaveraged
-from ..readers.objects import TableLike
+from ..errors import InputError, SettingError, counted, option, quoted
+from ..readers import (
+    FilePath,
+    Reading,
+    TableLike,
+    files,
+    is_folder,
+    is_path,
+    locate,
+    objects,
+    read_clips,
+    read_reference,
+)
+from ..readers.columns import ROLES, Columns
+from ..readers.incidence import BINARY_VERSION, GRADED_VERSION, of_json, read_stored
+from ..readers.incidence_tables import (
+    Cells,
+    Stored,
+    averaged,
+    averaging,
+    matrix_of,
+    of_table,
+    raters_column,
+    rows_by_rater,
+    unaveraged,
+)
 from ..readers.table import Origin, Table
-from ..readers.text import FilePath, is_path
-from .deriving import derive
+from .scenes import check_pattern, required, scenes_of
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -38,7 +60,7 @@ _BOTH_NAMES = re.compile(r"[A-Z][a-z]+( [a-z][a-z.-]+)+_[^_]+|([^_]+)_\2")
 class Deriving(TypedDict, total=False):
     """The keywords of `Incidence.from_annotations`."""
 
-    clips: TableLike | ClipTable | None
+    clips: TableLike | Clips | None
     scene_pattern: str | None
     label_column: str | Sequence[str]
     average_over: str | None
@@ -104,7 +126,7 @@ class Incidence:
         cls,
         annotations: TableLike | Scores | Annotations,
         *,
-        clips: TableLike | ClipTable | None = None,
+        clips: TableLike | Clips | None = None,
         scene_pattern: str | None = None,
         label_column: str | Sequence[str] = (),
         average_over: str | None = None,
@@ -215,13 +237,15 @@ class Incidence:
         double = [*filter(_BOTH_NAMES.fullmatch, self.classes)]
         if not double:
             return self
-        used = {*map(folded, labels)}
+        used = {*map(normalize_name, labels)}
         whole = {name: name for name in double}
         scientific, common = ({name: name.split("_")[i] for name in double} for i in (0, 1))
         # Where the labels show nothing, BirdNET's detections have common names.
         usual = common if len(double) > len(self.classes) / 2 else whole
         forms = usual, whole, common, scientific
-        form = max(forms, key=lambda form: len(used.intersection(map(folded, form.values()))))
+        form = max(
+            forms, key=lambda form: len(used.intersection(map(normalize_name, form.values())))
+        )
         return self if form is whole else self.renamed(lambda name: form.get(name, name))
 
     @property
@@ -367,3 +391,70 @@ def _spellings(names: Iterable[str], known: Iterable[str]) -> dict[str, str]:
     own, vocabulary = set(names), Vocabulary(known)
     found = {name: vocabulary.find(name, "the union of incidences") or name for name in own}
     return {name: name if other in own else other for name, other in found.items()}
+
+
+_IN_MEMORY = "the annotations"
+
+
+def derive(
+    annotations: Any,
+    text: str | None = None,
+    clips: Any = None,
+    scene_pattern: str | None = None,
+    label_column: str | Sequence[str] = (),
+    average_over: str | None = None,
+    name: str | None = None,
+) -> Stored:
+    """`text` is that of the file `annotations`, if it has been read: a pipe gives it only once."""
+    columns = [label_column] if isinstance(label_column, str) else label_column
+    reading = Reading(columns, confidence=True, untimed=True)
+    check_pattern(scene_pattern)
+
+    def read(table: Table, reading: Reading) -> Annotations:
+        return read_reference(files.annotations_of_file(table, reading), reading, _IN_MEMORY)
+
+    if text is None and average_over is None:
+        found = read_reference(annotations, reading, _IN_MEMORY)
+    else:
+        found = read(table := _one_table(annotations, reading, text), reading)
+    if not isinstance(clips, Clips):
+        clips = NO_CLIPS if clips is None else read_clips(clips)
+    facts = clips.select(found.clips, found.source)
+    scenes = scenes_of(found.clips, found.scenes, facts, scene_pattern, found.source)
+    scene_of = dict(zip(found.clips, required(scenes, found.source), strict=True))
+    if not len(found.events):
+        raise InputError(f"{found.source} has no events to derive an incidence from.")
+
+    origin = Path(found.source).name
+    size = f"{counted(len(found.events), 'event')} in {counted(len(found.clips), 'clip')}"
+    source = f"derived from {origin} ({size})"
+    if average_over is None:
+        cells = _cells(found, scene_of)
+    else:
+        filled = np.any([table.names(index).codes >= 0 for index in range(len(table.header))], 0)
+        groups = rows_by_rater(table, raters_column(table, average_over), filled)
+        # One rater's rows may be too few to tell the columns by, so those of the whole are named.
+        roles = Columns(table, reading).found.items()
+        named = reading._replace(columns=tuple((r, str(i + 1)) for r, i in roles if r in ROLES))
+        parts = [_cells(read(table.taking(rows), named), scene_of) for rows in groups]
+        cells, source = averaged(parts), f"{source}, {averaging(average_over, parts)}"
+    own_name = "derived" if origin == _IN_MEMORY else files.clip_name(origin)
+    return Stored(cells, name or own_name, source, notices=found.notices)
+
+
+def _one_table(annotations: Any, reading: Reading, text: str | None) -> Table:
+    if is_folder(annotations):
+        raise SettingError(f"{option('average_over')} needs one table, not a folder. Join them.")
+    if is_path(annotations):
+        return files.read_table(annotations, reading, text)
+    if isinstance(annotations, Mapping) and not objects.is_columns(annotations):
+        return objects.table_of_clips(annotations, _IN_MEMORY)
+    return objects.table_of(annotations, _IN_MEMORY)
+
+
+def _cells(found: Annotations, scene_of: Mapping[str, str]) -> Cells:
+    cells: Cells = {scene_of[clip]: {} for clip in found.clips}
+    for cell in np.unique(found.events.clip * len(found.labels) + found.events.label).tolist():
+        clip, label = divmod(cell, len(found.labels))
+        cells[scene_of[found.clips[clip]]][found.labels[label]] = 1.0
+    return cells

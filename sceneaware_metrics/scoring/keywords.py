@@ -6,8 +6,7 @@ from typing import Annotated, Any, TypedDict
 from ..core.annotations import Annotations
 from ..core.scores import Scores
 from ..criteria import Criterion
-from ..readers.objects import TableLike
-from ..readers.text import FilePath
+from ..readers import FilePath, TableLike
 from .incidence import Incidence
 from .postprocessing import Postprocess, Threshold
 from .presets import Preset

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ..core.annotations import Annotations
-from ..core.names import Vocabulary, folded
+from ..core.names import Vocabulary, normalize_name
 from ..errors import InputError, counted, listed, option, quoted
 from .rules import Rules
 
@@ -15,7 +15,7 @@ class Labels:
 
     def __init__(self, reference: Annotations, more: Sequence[str], rules: Rules) -> None:
         self._rules, self._source = rules, reference.source
-        self._left_out = set() if rules.classes else set(map(folded, rules.preset.left_out))
+        self._left_out = set() if rules.classes else set(map(normalize_name, rules.preset.left_out))
         self.notices: list[str] = []
         self.map_is_used = False
         self._old_names = Vocabulary(rules.map_labels or ())
@@ -23,8 +23,8 @@ class Labels:
         self.incidence = incidence = rules.incidence and rules.incidence.named_like(in_use)
         listed_classes = incidence.classes if incidence else []
         if rules.map_labels:
-            taken = {*map(folded, listed_classes)}
-            others = (label for label in reference.labels if folded(label) not in taken)
+            taken = {*map(normalize_name, listed_classes)}
+            others = (label for label in reference.labels if normalize_name(label) not in taken)
             self._apart = {*listed_classes, *others}
             self.incidence = incidence and incidence.renamed(self.renamed)
         self.unlabelled = reference.unlabelled
@@ -50,7 +50,7 @@ class Labels:
             )
 
     def _is_left_out(self, label: str) -> bool:
-        return bool(self._left_out) and folded(label) in self._left_out
+        return bool(self._left_out) and normalize_name(label) in self._left_out
 
     def renamed(self, label: str) -> str:
         """Each label of the map gets its new name, once."""
@@ -104,14 +104,14 @@ class Labels:
         remedy = f"Correct the labels, or rename them with {option('map_labels')}."
         if known and len(unknown) == len(labels):
             raise InputError(
-                f"{labels[unknown[0]].where(unknown[0])}: the estimate has "
+                f"{labels[unknown[0]].locate(unknown[0])}: the estimate has "
                 f"{counted(len(unknown), 'label')} that the reference lacks, and no other: "
                 f"{listed(unknown)}. {known.suggestion(unknown[0])} {remedy}"
             )
         if slips and not rules.force:
             label, near = next(iter(slips.items()))
             raise InputError(
-                f"{labels[label].where(label)}: these labels are not known and look misspelt: "
+                f"{labels[label].locate(label)}: these labels are not known and look misspelt: "
                 f"{listed(slips)}. Did you mean {quoted(near)}? {remedy} If it is another class, "
                 f"{option('force', True)} counts its detections as severe."
             )

@@ -2,7 +2,7 @@
 
 from ..core.measures import AREAS, AVERAGES, NEGATIVE_RATES, PSDS_VALUES, RATES
 from ..criteria import CRITERIA
-from ..errors import InputError, SettingError, option, quoted, worded
+from ..errors import InputError, SettingError, choose_wording, option, quoted
 from .alignment import Aligned
 from .reference import Reference
 from .rules import Rules
@@ -27,7 +27,7 @@ def check_rules(rules: Rules) -> None:
     remedy = f"needs an incidence. Give one with {option('incidence')}."
     if not rules.has_severity and name in ("hm", "scene_psds"):
         raise SettingError(f"Ranking by {rank_by} {remedy}")
-    if not rules.has_severity and rules.pick and rules.pick.measure == "hm":
+    if not rules.has_severity and rules.threshold_rule and rules.threshold_rule.measure == "hm":
         raise SettingError(f"The threshold best-hm {remedy}")
     kinds = [kind.name for kind in CRITERIA.values() if name in kind.gives]
     if kinds and name not in rules.criterion.gives:
@@ -57,13 +57,17 @@ def check_reference(rules: Rules, reference: Reference) -> None:
 def check_system(rules: Rules, aligned: Aligned, system: System, name: str) -> None:
     _check_times(rules, aligned.given.untimed, aligned.given.source)
     if len(aligned.tables) > 1 and rules.rank_by not in PSDS_VALUES:
-        apart = worded("`compare`", option("submissions"))
+        apart = choose_wording("`compare`", option("submissions"))
         raise SettingError(
             f"{name} is a set of operating points, which gives only PSDS. Use "
             f"{option('preset', 'psds1')} or psds2, or score its tables as systems with {apart}."
         )
-    if not aligned.is_thresholdable and (rules.pick or rules.rank_by.endswith(AREAS)):
-        need = f"The threshold {rules.pick}" if rules.pick else f"Ranking by {rules.rank_by}"
+    if not aligned.is_thresholdable and (rules.threshold_rule or rules.rank_by.endswith(AREAS)):
+        need = (
+            f"The threshold {rules.threshold_rule}"
+            if rules.threshold_rule
+            else f"Ranking by {rules.rank_by}"
+        )
         raise SettingError(
             f"{need} needs frame scores or a confidence column, but {name} has plain events."
         )

@@ -15,14 +15,13 @@ from ..core.arrays import as_array
 from ..core.scores import Scores, check_median_filter
 from ..core.timebase import as_decimal
 from ..core.tracks import DEFAULT_THRESHOLD
-from ..criteria.curves import Pick
+from ..criteria.curves import ThresholdRule
 from ..errors import InputError, SettingError, check_range, quoted
-from ..readers.postprocess_files import FORMAT_VERSION, Origin, read_postprocess
-from ..readers.text import FilePath, is_path
+from ..readers import FORMAT_VERSION, FilePath, Origin, is_path, read_postprocess
 
 Threshold = float | FilePath | Mapping[str, float]
 HOP_TOLERANCE = 0.01
-_PICKS = {"best": Pick("f_score"), "best-hm": Pick("hm")}
+_PICKS = {"best": ThresholdRule("f_score"), "best-hm": ThresholdRule("hm")}
 
 
 @dataclass(frozen=True)
@@ -135,10 +134,10 @@ class Postprocess:
         write_text(path, json.dumps(content, indent=2, ensure_ascii=False, default=int) + "\n")
 
 
-def pick_of(threshold: object) -> Pick | None:
+def pick_of(threshold: object) -> ThresholdRule | None:
     """The rule, if this threshold is one that picks on the scored set."""
-    if isinstance(threshold, Pick) or not isinstance(threshold, str):
-        return threshold if isinstance(threshold, Pick) else None
+    if isinstance(threshold, ThresholdRule) or not isinstance(threshold, str):
+        return threshold if isinstance(threshold, ThresholdRule) else None
     if not threshold.startswith("precision:"):
         return _PICKS.get(threshold)
     try:
@@ -146,4 +145,4 @@ def pick_of(threshold: object) -> Pick | None:
     except ValueError:
         raise SettingError(f"Write {quoted(threshold)} with a number: precision:0.9.") from None
     check_range("The precision", precision, 0, 1)
-    return Pick("precision", precision)
+    return ThresholdRule("precision", precision)

@@ -9,14 +9,13 @@ from itertools import product
 
 import numpy as np
 
-from ..core import severity
 from ..core.annotations import Annotations
 from ..core.arrays import Array
-from ..core.counts import Truth
+from ..core.counts import Severity, Truth, severity_by_clip, severity_by_scene
 from ..core.events import NO_EVENTS, Events
 from ..core.hashes import annotations_digest, digest, events_digest
-from ..core.names import Vocabulary, check_distinct, folded, match_clips, positions
-from ..core.spans import joined
+from ..core.names import Vocabulary, check_distinct, index_names, match_clips, normalize_name
+from ..core.spans import merge_events
 from ..errors import InputError, counted, listed, quoted
 from .labels import Labels
 from .rules import Rules
@@ -31,8 +30,8 @@ class Reference:
 
     def __init__(self, annotations: Annotations, rules: Rules, silent: Sequence[str] = ()) -> None:
         self.annotations, self._rules, self.source = annotations, rules, annotations.source
-        if annotations.lone and len(rules.clips.clips) == 1:
-            annotations = annotations.named(rules.clips.clips[0])
+        if annotations.unnamed and len(rules.clips.clips) == 1:
+            annotations = annotations.with_clip_name(rules.clips.clips[0])
         if not annotations.clips:
             raise InputError(f"{self.source} has no rows, so there is nothing to score.")
         check_distinct(annotations.clips, self.source)
@@ -73,11 +72,11 @@ class Reference:
         self.scene = np.zeros(len(self.clips), np.int64)
         """Each clip's index in `scenes`, or 0."""
         if scene_of:
-            self.scene = positions(scene_of, self.scenes)
+            self.scene = index_names(scene_of, self.scenes)
 
-        rows = positions(annotations.clips, self.clips)
-        events = annotations.events.renumbered(
-            rows, positions(self.labels.of_reference, self.classes)
+        rows = index_names(annotations.clips, self.clips)
+        events = annotations.events.renumber(
+            rows, index_names(self.labels.of_reference, self.classes)
         )
         self.events, self.optional = self._joined(events), self._optional(optional)
         self._shots = NO_EVENTS
@@ -92,7 +91,7 @@ class Reference:
         events = self.events
         if detections is not None and len(self._shots):
             unanswered = ~np.isin(self._shots.clip, detections.clip)
-            events = Events.concatenate([events, self._shots[unanswered]])
+            events = Events.concat([events, self._shots[unanswered]])
         return Truth(events, len(self.clips), classes, self.durations, self.optional)
 
     @cached_property
@@ -103,19 +102,21 @@ class Reference:
         present = np.zeros((len(self.clips), len(self.classes)), bool)
         present[self.events.clip, self.events.label] = True
         for clip in np.flatnonzero(~present.any(1)):
-            present[clip] = [folded(label) in folded(self.clips[clip]) for label in self.classes]
+            present[clip] = [
+                normalize_name(label) in normalize_name(self.clips[clip]) for label in self.classes
+            ]
         return np.where(present.sum(1) == 1, present @ np.arange(len(self.classes)), -1)
 
     def plausibility(self, classes: Sequence[str]) -> Array | None:
         """Scenes x classes, if there is an incidence."""
         return self.incidence.plausibility(self.scenes, classes) if self.incidence else None
 
-    def severity(self, classes: Sequence[str]) -> severity.Severity | None:
+    def severity(self, classes: Sequence[str]) -> Severity | None:
         if self._rules.per_clip:
-            annotated = Events.concatenate([self.events, self.optional, self._shots])
-            return severity.by_clip(annotated, len(self.clips))
+            annotated = Events.concat([self.events, self.optional, self._shots])
+            return severity_by_clip(annotated, len(self.clips))
         plausibility = self.plausibility(classes)
-        return None if plausibility is None else severity.by_scene(plausibility, self.scene)
+        return None if plausibility is None else severity_by_scene(plausibility, self.scene)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -142,7 +143,7 @@ class Reference:
         return digest([self.clips, self.classes, *facts, events_digest(self.events), *optional])
 
     def _joined(self, events: Events) -> Events:
-        return joined(events, self._rules.merge_gap, len(self.clips), len(self.classes))
+        return merge_events(events, self._rules.merge_gap, len(self.clips), len(self.classes))
 
     def _listed_clips(self, own: list[str]) -> list[str]:
         """The clips that only the clips table has, if those are to be scored."""
@@ -163,8 +164,8 @@ class Reference:
     def _optional(self, table: Annotations | None) -> Events:
         if table is None or not len(table.events):
             return NO_EVENTS
-        if table.lone and len(self.clips) == 1:
-            table = table.named(self.clips[0])
+        if table.unnamed and len(self.clips) == 1:
+            table = table.with_clip_name(self.clips[0])
         clips = match_clips(table.clips, self.clips, table.source, "the reference")
         if unknown := [table.clips[row] for row in (clips < 0).nonzero()[0]]:
             self.notices.append(
@@ -172,8 +173,8 @@ class Reference:
                 f"reference lacks: {listed(unknown)}."
             )
         name_of = self.labels.match(dict.fromkeys(table.labels, table), [])[1]
-        labels = positions(map(name_of.get, table.labels), self.classes)
-        return self._joined(table.events.renumbered(clips, labels))
+        labels = index_names(map(name_of.get, table.labels), self.classes)
+        return self._joined(table.events.renumber(clips, labels))
 
     def _drop_shots(self, shots: int) -> None:
         """What ends no later than each clip's last shot was given to the systems."""
@@ -189,4 +190,4 @@ class Reference:
 
 def with_optional(rules: Rules, more: Annotations) -> Rules:
     parts = [more] if rules.optional is None else [rules.optional, more]
-    return replace(rules, optional=Annotations.joined("the optional events", parts))
+    return replace(rules, optional=Annotations.concat("the optional events", parts))

@@ -12,19 +12,22 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..core.annotations import Annotations
-from ..core.clips import NO_CLIPS, ClipTable
+from ..core.clips import NO_CLIPS, Clips
 from ..core.scores import check_median_filter
 from ..core.timebase import MAX_SECONDS, to_microseconds
 from ..criteria import CRITERIA, PSDS, Criterion, Segment
-from ..criteria.curves import Pick
+from ..criteria.curves import ThresholdRule
 from ..errors import SettingError, check_range, listed, option, quoted
-from ..readers.annotations import Reading
-from ..readers.class_lists import read_class_list
-from ..readers.clips import read_clips
-from ..readers.gates import Gate, read_gate
-from ..readers.lookups import read_label_map
-from ..readers.sources import read_reference
-from ..readers.text import is_path
+from ..readers import (
+    Gate,
+    Reading,
+    is_path,
+    read_class_list,
+    read_clips,
+    read_gate,
+    read_label_map,
+    read_reference,
+)
 from .incidence import Incidence
 from .keywords import Keywords
 from .postprocessing import Postprocess, pick_of
@@ -48,13 +51,13 @@ class Rules:
     preset: Preset
     """With the keywords that override it applied."""
     rank_by: str
-    pick: Pick | None = None
+    threshold_rule: ThresholdRule | None = None
     preset_threshold: Postprocess | None = None
     """For systems that have none of their own."""
     incidence: Incidence | None = None
     per_clip: bool = False
     """Whether each clip's own reference events stand in for an incidence."""
-    clips: ClipTable = NO_CLIPS
+    clips: Clips = NO_CLIPS
     scene_pattern: str | None = None
     classes: tuple[str, ...] | None = None
     map_labels: dict[str, str] | None = None
@@ -126,9 +129,9 @@ def readings(keywords: Mapping[str, Any]) -> tuple[Reading, Reading]:
     return _reading(given, "ref", presets), _reading(given, "est", presets)
 
 
-def clip_table(clips: Any) -> ClipTable:
+def clip_table(clips: Any) -> Clips:
     """From whatever `clips=` takes."""
-    if clips is None or isinstance(clips, ClipTable):
+    if clips is None or isinstance(clips, Clips):
         return clips or NO_CLIPS
     if not isinstance(clips, int | float | np.number):
         return read_clips(clips)
@@ -278,7 +281,7 @@ def _scope(given: Mapping[str, Any], reading: Reading) -> dict[str, Any]:
 
 
 def _incidence(
-    given: Any, clips: ClipTable, pattern: str | None, reading: Reading
+    given: Any, clips: Clips, pattern: str | None, reading: Reading
 ) -> tuple[Incidence | None, bool]:
     """If it has to be derived, its annotations are read like the reference."""
     if isinstance(given, Criterion):

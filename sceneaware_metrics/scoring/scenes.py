@@ -3,15 +3,15 @@
 import re
 from collections.abc import Sequence
 
-from ..core.clips import ClipTable
-from ..core.names import Vocabulary, folded
+from ..core.clips import Clips
+from ..core.names import Vocabulary, normalize_name
 from ..errors import InputError, SettingError, counted, listed, option, quoted
 
 
 def scenes_of(
     clips: Sequence[str],
     claims: Sequence[tuple[str, str]],
-    table: ClipTable,
+    table: Clips,
     pattern: str | None,
     source: str,
 ) -> list[str]:
@@ -30,7 +30,7 @@ def scenes_of(
 def claimed_scenes(
     clips: Sequence[str],
     claims: Sequence[tuple[str, str]],
-    table: ClipTable,
+    table: Clips,
     pattern: str | None,
     source: str,
 ) -> dict[str, str]:
@@ -42,7 +42,7 @@ def claimed_scenes(
     found: dict[str, str] = {}
     for clip, scene in claims:
         if (other := found.setdefault(clip, scene)) != scene:
-            if folded(other) != folded(scene):
+            if normalize_name(other) != normalize_name(scene):
                 raise InputError(
                     f"{source}: the clip {quoted(clip)} has two scenes, "
                     f"{listed(sorted([other, scene]))}. Give each clip one."

@@ -16,17 +16,13 @@ from ..core.scores import Scores
 from ..criteria import PSDS
 from ..criteria.psd_roc import PsdCurves
 from ..errors import InputError, SettingError, listed, option
-from ..readers.fewshot import read_few_shot
-from ..readers.gates import Gate
-from ..readers.scores import read_scores
-from ..readers.sources import read_reference, read_system
-from ..readers.text import FilePath
+from ..readers import FilePath, Gate, read_few_shot, read_reference, read_scores, read_system
+from ..streaming.reduction import read_reduced
 from . import checks, needs
 from .alignment import Aligned, align
-from .detecting import Detector, detector_of
+from .detection import Detector, detector_of
 from .evaluation import Evaluation
 from .postprocessing import Postprocess
-from .reducing import read_reduced
 from .reference import Reference, with_optional
 from .rules import Rules, Settings
 from .signature import Signature, rule_fields, system_fields
@@ -152,7 +148,7 @@ def read_output(
 ) -> list[Annotations] | Scores:
     has_threshold = system.over(settings.postprocess).postprocess.threshold is not None
     needs_confidence = has_threshold or any(
-        rules.pick or rules.preset_threshold or is_threshold_free(rules.rank_by)
+        rules.threshold_rule or rules.preset_threshold or is_threshold_free(rules.rank_by)
         for rules in settings.rules
     )
     reading = settings.est_reading._replace(confidence=needs_confidence)
@@ -180,7 +176,11 @@ def evaluated(aligned: Aligned, system: System, rules: Rules, signed: Reference)
             criterion, truth, severity, sweep, ends, output.representable, hop is not None
         )
 
-    thresholds = swept.picked(rules.pick) if rules.pick and swept else detector.given_thresholds()
+    thresholds = (
+        swept.picked(rules.threshold_rule)
+        if rules.threshold_rule and swept
+        else detector.given_thresholds()
+    )
     findings = [*checks.of_system(aligned, system, rules, detector)]
     notices = [*reference.notices, *aligned.notices, *checks.judged(findings, rules)]
     is_counted = len(aligned.tables) <= 1 and not any(own.voids_counts for own in findings)
@@ -191,13 +191,13 @@ def evaluated(aligned: Aligned, system: System, rules: Rules, signed: Reference)
         counts = criterion.count(truth, detections)
     if thresholds is not None and (is_counted or output is None):
         # A class without rows here may have some where the picked thresholds are applied.
-        kept = detector.scored | bool(rules.pick and hop is None)
+        kept = detector.scored | bool(rules.threshold_rule and hop is None)
         used = {classes[label]: float(thresholds[label]) for label in kept.nonzero()[0]}
         used = dict(sorted(used.items()))
 
     origin = system.postprocess.origin
     tuned_here = bool(origin and origin.picked_on and signed.has_hash(origin.picked_on))
-    own = None if rules.pick else used
+    own = None if rules.threshold_rule else used
     evaluation = Evaluation(
         rules,
         reference,

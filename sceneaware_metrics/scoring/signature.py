@@ -48,7 +48,7 @@ def rule_fields(rules: Rules, reference: Reference, extent: str | None = None) -
             "preset": preset.name,
             "own_clips": preset.own_clips and "yes",
             "shots": preset.shots,
-            "threshold": rules.pick,
+            "threshold": rules.threshold_rule,
             "merge_gap": gap is not None and shortest(gap / MICROSECONDS),
             "classes": rules.classes and digest(reference.classes),
             "map_labels": rules.map_labels and digest(rules.map_labels),

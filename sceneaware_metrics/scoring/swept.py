@@ -6,13 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.counts import MISS, Truth
+from ..core.counts import MISS, Severity, Truth
 from ..core.events import NO_EVENTS
 from ..core.measures import AREAS
-from ..core.severity import Severity
 from ..criteria import Criterion
 from ..criteria.areas import PARTIAL_FPR, class_areas
-from ..criteria.curves import Curve, Pick
+from ..criteria.curves import Curve, ThresholdRule
 from ..criteria.sweeps import Sweep, Sweeps
 
 CHANGES_TO_KEEP = 2**23
@@ -57,7 +56,7 @@ class Swept:
             severity = self._severity and self._severity(sweep.false_alarms.clip, label)
             yield label, Curve(sweep, positives[label], severity, self._representable)
 
-    def picked(self, pick: Pick) -> Array:
+    def picked(self, pick: ThresholdRule) -> Array:
         """Each class's threshold, and the fallback for one without any score."""
         thresholds = np.full(self._truth.classes, pick.fallback)
         for label, curve in self.curves():

@@ -6,10 +6,7 @@ from collections.abc import Mapping
 from copy import copy
 
 from ..errors import SettingError, option
-from ..readers.gates import Gate, read_gate
-from ..readers.objects import TableLike
-from ..readers.sources import OperatingPoints, ScoreFiles
-from ..readers.text import FilePath
+from ..readers import FilePath, Gate, OperatingPoints, ScoreFiles, TableLike, read_gate
 from .keywords import EventsLike
 from .postprocessing import Postprocess, Threshold, pick_of
 

@@ -7,10 +7,10 @@ from dataclasses import replace
 import numpy as np
 
 from ..core.annotations import Annotations
-from ..core.clips import ClipTable
+from ..core.clips import Clips
 from ..core.events import Events
-from ..core.names import positions, without_audio_extension
-from ..core.spans import joined
+from ..core.names import index_names, without_audio_extension
+from ..core.spans import merge_events
 from ..core.timebase import MICROSECONDS
 from .rules import Rules
 
@@ -26,7 +26,7 @@ def windows_of(names: list[str]) -> tuple[list[str], Events] | None:
         return None
     start, end = np.array([part[1:] for part in parts]).astype(np.int64).T * _UNIT
     recordings = sorted({part[0] for part in parts})
-    recording = positions((part[0] for part in parts), recordings)
+    recording = index_names((part[0] for part in parts), recordings)
     return (recordings, Events(recording, recording, start, end)) if (start < end).all() else None
 
 
@@ -48,22 +48,22 @@ def joined_windows(reference: Annotations, rules: Rules) -> tuple[Annotations, R
             return reference, rules  # the numbers in the names are no times
         events = Events(own.clip, events.label, events.onset + own.onset, events.offset + own.onset)
         # Windows overlap, so they repeat each other's events.
-        events = joined(events, 0, len(recordings), len(reference.labels))
+        events = merge_events(events, 0, len(recordings), len(reference.labels))
         if table.common_duration:
-            table = ClipTable(table.source, reference.clips, durations={})
+            table = Clips.old(table.source, reference.clips, durations={})
         scenes = _of_recordings(reference.scenes)
         reference = replace(reference, clips=recordings, events=events, scenes=scenes)
     return reference, replace(rules, clips=_joined_table(table))
 
 
-def _joined_table(table: ClipTable) -> ClipTable:
+def _joined_table(table: Clips) -> Clips:
     """A recording lasts until its last window ends."""
     if (found := windows_of(list(table.clips))) is None:
         return table
     recordings, windows = found
     ends = dict(zip(recordings, windows.ends(len(recordings)).tolist(), strict=True))
     groups = table.groups and dict(_of_recordings(table.groups.items()))
-    return ClipTable(table.source, recordings, _of_recordings(table.scenes), ends, groups)
+    return Clips.old(table.source, recordings, _of_recordings(table.scenes), ends, groups)
 
 
 def _of_recordings(facts: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:

@@ -16,7 +16,7 @@ from sceneaware_metrics import InputError, Postprocess, SettingError
 from sceneaware_metrics.atomic import write_text
 from sceneaware_metrics.core.tracks import DEFAULT_THRESHOLD
 from sceneaware_metrics.errors import option
-from sceneaware_metrics.progress import tracked
+from sceneaware_metrics.progress import track_progress
 from sceneaware_metrics.training.corpus import Corpus
 from sceneaware_metrics.training.fitting import (
     HISTORY_COLUMNS,
@@ -80,7 +80,7 @@ class Run:
             (self.folder / outdated).unlink(missing_ok=True)
         write_text(self.folder / SETTINGS_FILE, json.dumps(self.settings.to_dict(), indent=2))
         epochs_left = range(len(model.history) + 1, self.settings.recipe.epochs + 1)
-        for number in tracked(epochs_left, f"Epochs of {self.name}"):
+        for number in track_progress(epochs_left, f"Epochs of {self.name}"):
             silent, validation = train_epoch(model, corpus.examples), None
             if corpus.validation:
                 model.record(validation := validate(model, corpus.validation))

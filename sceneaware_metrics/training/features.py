@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sceneaware_metrics import InputError
-from sceneaware_metrics.atomic import written_whole
-from sceneaware_metrics.progress import tracked
+from sceneaware_metrics.atomic import atomic_write
+from sceneaware_metrics.progress import track_progress
 from sceneaware_metrics.training import audio
 from sceneaware_metrics.training.checksums import file_digest
 
@@ -77,7 +77,7 @@ def load_recordings(
 ) -> list[Recording]:
     """The features of each clip's file. Every file that fails is named in one error."""
     recordings, problems = [], []
-    for name, path in tracked(paths.items(), "Features"):
+    for name, path in track_progress(paths.items(), "Features"):
         try:
             recordings.append(_load(name, path, working_rate, cache))
         except InputError as error:
@@ -101,6 +101,6 @@ def _load(name: str, path: Path, working_rate: int, cache: Path | None) -> Recor
     recording = Recording(name, log_mel(samples, rate, working_rate), len(samples) / rate, digest)
     if entry:
         entry.parent.mkdir(parents=True, exist_ok=True)
-        with written_whole(entry) as temporary, temporary.open("wb") as out:
+        with atomic_write(entry) as temporary, temporary.open("wb") as out:
             np.savez(out, features=recording.features, duration=recording.duration)
     return recording

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from sceneaware_metrics import InputError
 from sceneaware_metrics.errors import option
-from sceneaware_metrics.progress import tracked
+from sceneaware_metrics.progress import track_progress
 from sceneaware_metrics.training import chunks
 from sceneaware_metrics.training.losses import (
     LossSums,
@@ -69,7 +69,7 @@ def train_epoch(model: Model, examples: Examples) -> bool:
     np.random.default_rng([settings.seed, epoch]).shuffle(order)
 
     model.network.train()
-    batches = tracked(chunks.batches(order, settings.recipe.batch_size), "Steps")
+    batches = track_progress(chunks.batches(order, settings.recipe.batch_size), "Steps")
     steps = [train_step(model, _batch(examples, some), weights) for some in batches]
     sums = torch.stack([step.sums for step in steps]).sum(0).cpu()
     if not sums.isfinite().all():

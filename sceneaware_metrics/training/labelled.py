@@ -9,7 +9,7 @@ import pandas as pd
 from sceneaware_metrics import InputError, read_events
 from sceneaware_metrics.core.hashes import digest
 from sceneaware_metrics.errors import option
-from sceneaware_metrics.readers.clips import read_clips
+from sceneaware_metrics.readers import read_clips
 from sceneaware_metrics.training import audio
 from sceneaware_metrics.training.features import Recording
 
@@ -81,5 +81,5 @@ class LabelledAudio:
 def _as_events(scenes: Path) -> pd.DataFrame:
     """A list of scenes, as annotations of silent clips."""
     table = read_clips(scenes, scenes_only=True)
-    clips = pd.DataFrame({"filename": table.clips})
+    clips = pd.DataFrame({"filename": table.names})
     return clips.merge(pd.DataFrame(table.scenes, columns=["filename", "scene_label"]), "left")

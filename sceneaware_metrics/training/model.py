@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from sceneaware_metrics import InputError
-from sceneaware_metrics.atomic import written_whole
+from sceneaware_metrics.atomic import atomic_write
 from sceneaware_metrics.training.devices import CPU
 from sceneaware_metrics.training.losses import LossSums
 from sceneaware_metrics.training.network import Network
@@ -78,7 +78,7 @@ class Model:
             "validations": [list(each) for each in self.validations],
             "best_weights": self._best_weights,
         }
-        with written_whole(path) as temporary, temporary.open("wb") as file:
+        with atomic_write(path) as temporary, temporary.open("wb") as file:
             torch.save(checkpoint, file)
 
     @classmethod

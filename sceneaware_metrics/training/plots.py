@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from sceneaware_metrics import SceneResult
-from sceneaware_metrics.results.markup import plain
+from sceneaware_metrics.errors import escape_controls
 
 _PARTS = {"scene": "scene", "active": "active frames", "inactive": "inactive frames"}
 _COLOURS = [*colormaps["tab10"](range(10))] * 4
@@ -27,7 +27,7 @@ def scene_recall(scenes: Mapping[str, list[SceneResult]]) -> Figure:
     spreads = pd.DataFrame({method: table.std(axis=1) for method, table in recalls.items()})
     figure = Figure(figsize=(4 + len(means), 4), layout="constrained")
     axes = means.plot.bar(ax=figure.subplots(), yerr=spreads.fillna(0), width=0.8, legend=False)
-    axes.set_xticklabels(map(plain, means.index), rotation=0, parse_math=False)
+    axes.set_xticklabels(map(escape_controls, means.index), rotation=0, parse_math=False)
     axes.set(xlabel="", ylabel="Recall (%)", ylim=(0, 100))
     figure.legend(loc="outside right upper")
     return figure
@@ -89,7 +89,7 @@ def _draw(axes: Axes, lines: pd.DataFrame, with_legend: bool) -> None:
     axes.set_ylim(bottom=0)
     axes.locator_params(axis="x", integer=True)
     if with_legend:
-        labels = [plain(label) for label in lines.columns]
+        labels = [escape_controls(label) for label in lines.columns]
         legend = axes.legend(
             handles,
             labels,

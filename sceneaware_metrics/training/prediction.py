@@ -9,9 +9,9 @@ import pandas as pd
 import torch
 
 from sceneaware_metrics import InputError, Postprocess, Scores
-from sceneaware_metrics.atomic import written_whole
+from sceneaware_metrics.atomic import atomic_write
 from sceneaware_metrics.core.names import path_parts
-from sceneaware_metrics.progress import tracked
+from sceneaware_metrics.progress import track_progress
 from sceneaware_metrics.training import chunks
 from sceneaware_metrics.training.features import Recording
 from sceneaware_metrics.training.model import Model
@@ -39,7 +39,7 @@ def predict(model: Model, recordings: Sequence[Recording]) -> Predictions:
     settings, features = model.settings, [each.features for each in recordings]
     clips, lengths = [each.name for each in recordings], np.array([len(each) for each in features])
     evidence, frames = torch.zeros(len(clips), len(settings.scenes), dtype=torch.float64), []
-    for some in tracked(chunks.batches(chunks.cut(features), _CHUNKS_AT_ONCE), "Predicting"):
+    for some in track_progress(chunks.batches(chunks.cut(features), _CHUNKS_AT_ONCE), "Predicting"):
         values, real = chunks.stack(features, some)
         logits = model.network(values.to(model.device), real.to(model.device))
         if logits.scenes is not None:
@@ -91,5 +91,5 @@ def score_files(clips: Iterable[str]) -> list[str]:
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    with written_whole(path) as temporary:
+    with atomic_write(path) as temporary:
         table.to_csv(temporary, sep="\t", index=False, lineterminator="\n")

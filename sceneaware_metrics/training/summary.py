@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from sceneaware_metrics import InputError
-from sceneaware_metrics.atomic import write_text, written_whole
+from sceneaware_metrics.atomic import atomic_write, write_text
 from sceneaware_metrics.errors import option
 from sceneaware_metrics.training import plots, tables
 from sceneaware_metrics.training.corpus import Corpus
@@ -66,7 +66,7 @@ def write_summary(out: Path, results: ScoredRuns, corpus: Corpus) -> None:
     if adaptive:
         figures.append(("Loss weights", _WEIGHTS_FILE, plots.loss_weights(adaptive)))
     for title, name, figure in figures:
-        with written_whole(out / name) as temporary:
+        with atomic_write(out / name) as temporary:
             figure.savefig(temporary, format="png")
         page += [f"## {title}", f"![{title}]({name})"]
 

@@ -9,7 +9,7 @@ import soundfile
 from numpy.typing import NDArray
 from scipy import signal
 
-from sceneaware_metrics.atomic import written_whole
+from sceneaware_metrics.atomic import atomic_write
 from sceneaware_metrics.training.prediction import write_table
 
 Wave = NDArray[np.float64]
@@ -41,7 +41,7 @@ def synthesise(table: Path, clips_per_scene: int, seed: int) -> None:
         for number in range(clips_per_scene):
             clip = f"{table.stem}/{scene}_{number:02}.wav"
             samples, events = _mix(scene, random)
-            with written_whole(table.parent / clip) as temporary:
+            with atomic_write(table.parent / clip) as temporary:
                 soundfile.write(temporary, samples, _RATE, format="WAV")
             rows += [(clip, scene, *event) for event in events]
     columns = ["filename", "scene_label", "onset", "offset", "event_label"]

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 import pandas as pd
 
 from sceneaware_metrics import Result
-from sceneaware_metrics.results.markup import markdown_table
+from sceneaware_metrics.results import markdown_table
 from sceneaware_metrics.training.scored import ScoredRuns
 
 _MEASURES = {"f_score": "F", "iou": "IoU", "hm": "HM"}

@@ -11,7 +11,7 @@ from urllib3.exceptions import InvalidHeader
 from urllib3.util import Retry
 
 from sceneaware_metrics import InputError, __version__
-from sceneaware_metrics.progress import tracked
+from sceneaware_metrics.progress import track_progress
 from sceneaware_metrics.training.checksums import file_digest
 
 # Zenodo has refused the default User-Agent. Ranges count bytes as sent, so ask for no compression.
@@ -68,7 +68,9 @@ def _go_on(url: str, size: int, partial: Path) -> None:
             resumed = reply.status_code == HTTPStatus.PARTIAL_CONTENT  # or else it starts over
             blocks = -(-(size - arrived if resumed else size) // _BLOCK_BYTES)
             with partial.open("ab" if resumed else "wb") as out:
-                out.writelines(tracked(reply.iter_content(_BLOCK_BYTES), partial.stem, blocks))
+                out.writelines(
+                    track_progress(reply.iter_content(_BLOCK_BYTES), partial.stem, blocks)
+                )
     except requests.exceptions.SSLError as error:
         raise _Setback(
             f"the secure connection failed ({error})",

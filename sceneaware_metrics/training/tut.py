@@ -9,8 +9,8 @@ from pathlib import Path, PurePosixPath
 from zipfile import BadZipFile, ZipFile
 
 from sceneaware_metrics import InputError
-from sceneaware_metrics.atomic import write_text, written_whole
-from sceneaware_metrics.progress import tracked
+from sceneaware_metrics.atomic import atomic_write, write_text
+from sceneaware_metrics.progress import track_progress
 from sceneaware_metrics.training.checksums import file_digest
 from sceneaware_metrics.training.labelled import LabelledAudio
 from sceneaware_metrics.training.transfer import retrieve
@@ -58,7 +58,7 @@ def to_download(downloads: list[Download], root: Path) -> list[Download]:
 
 def fetch(downloads: list[Download], root: Path, tell: Callable[[str], None]) -> None:
     """Gets and unpacks what is missing, then checks that every annotated recording is there."""
-    for download in tracked(downloads, "Files"):
+    for download in track_progress(downloads, "Files"):
         if not _unpacked(download, root):
             _retrieve(download, download.path(root), tell)
             if download.is_archive:
@@ -89,7 +89,7 @@ def _unpack(download: Download, root: Path) -> None:
                 target = root / files[-1]
                 if not target.exists():
                     target.parent.mkdir(parents=True, exist_ok=True)
-                    with written_whole(target) as temporary, temporary.open("wb") as out:
+                    with atomic_write(target) as temporary, temporary.open("wb") as out:
                         shutil.copyfileobj(archive.open(member), out)
     except BadZipFile as error:
         raise InputError(f"{download.path(root)} cannot be unpacked: {error}.") from error

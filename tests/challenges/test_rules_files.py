@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import sceneaware_metrics as sam
-from sceneaware_metrics.api import sharing
+from sceneaware_metrics.challenge import routing
 from sceneaware_metrics.scoring.rules import KEYWORDS
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -114,8 +114,8 @@ def test_a_system_that_fails_in_one_part_has_no_total(contest):
 
 def test_a_submission_is_read_once(contest, write, monkeypatch):
     folder, read = write(contest.files()), []
-    reader = sharing.read_output
-    monkeypatch.setattr(sharing, "read_output", lambda *given: read.append(1) or reader(*given))
+    reader = routing.read_output
+    monkeypatch.setattr(routing, "read_output", lambda *given: read.append(1) or reader(*given))
     board = sam.compare([folder], rules=contest.rules)
     assert read == [1]
     in_memory = sam.compare({folder.name: contest.scores()}, rules=contest.rules)

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import sceneaware_metrics as sam
-from sceneaware_metrics.atomic import written_whole
+from sceneaware_metrics.atomic import atomic_write
 
 EVENTS = ["--ref", "ref.csv", "--est", "est.csv"]
 SCORES = ["--ref", "ref.csv", "--scores", "scores", "--clips", "clips.csv"]
@@ -142,7 +142,7 @@ def test_the_extension_of_the_output_chooses_the_format(cli):
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
     before = sorted(tmp_path.iterdir())
-    with pytest.raises(KeyboardInterrupt), written_whole(tmp_path / "est.csv") as temporary:
+    with pytest.raises(KeyboardInterrupt), atomic_write(tmp_path / "est.csv") as temporary:
         temporary.write_text("half")
         raise KeyboardInterrupt
     assert sorted(tmp_path.iterdir()) == before

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import sceneaware_metrics as sam
-from sceneaware_metrics.core.annotations import UNNAMED
+from sceneaware_metrics.core.annotations import DEFAULT_LABEL
 from sceneaware_metrics.readers.annotations import Reading
 from sceneaware_metrics.readers.problems import BadRows
 from sceneaware_metrics.readers.sources import read_annotations
@@ -39,12 +39,12 @@ READ = {
         "00:00:01.500,1500,62.25,dog\n",
         LONE,
     ),
-    "no label column": ("onset_s,offset_s,low_freq\n1,2,300.5\n", [("t", 1, 2, UNNAMED)]),
+    "no label column": ("onset_s,offset_s,low_freq\n1,2,300.5\n", [("t", 1, 2, DEFAULT_LABEL)]),
     "audacity without text": (
         "1\t2\t\n\\\t5\t9\n3\t4\n",
-        [("t", 1, 2, UNNAMED), ("t", 3, 4, UNNAMED)],
+        [("t", 1, 2, DEFAULT_LABEL), ("t", 3, 4, DEFAULT_LABEL)],
     ),
-    "file and times": ("a.wav\t1\t2\n", [("a.wav", 1, 2, UNNAMED)]),
+    "file and times": ("a.wav\t1\t2\n", [("a.wav", 1, 2, DEFAULT_LABEL)]),
     "maestro": ("1.5\t62.25\tdog\t0.25\n", [(*LONE[0], 0.25)]),
     "maestro, resaved": ("0;1;a;1\n1;2;a;0,5\n", [("t", 0, 1, "a", 1), ("t", 1, 2, "a", 0.5)]),
     "file and confidence": ("a.wav,1.5,62.25,dog,0.25\n", [(*DOG[0], 0.25)]),
@@ -56,7 +56,7 @@ READ = {
         [("t", 0, 1, "a"), ("t", 0, 1, "b")],
     ),
     "few-shot": ("Audiofilename,Starttime,Endtime,Q\na.wav,1,2,UNK\n", [("a.wav", 1, 2, "UNK")]),
-    "raven measurement": (RAVEN + "Occupancy\n1\tS\t1\t2\t9\t1\n", [("t", 1, 2, UNNAMED)]),
+    "raven measurement": (RAVEN + "Occupancy\n1\tS\t1\t2\t9\t1\n", [("t", 1, 2, DEFAULT_LABEL)]),
     "raven measurements": (
         RAVEN + "Time 5% Rel.\tSNR\tNotes\tSound type\n1\tS\t1.5\t62.25\t9\t0.1\t3.5\tfar\tdog\n",
         LONE,
@@ -121,7 +121,7 @@ ASKED = {
     ),
     "unknown file column": (
         "sound.files,start,end\na.wav,1,2\nb.wav,1,2\n",
-        [("a.wav", 1, 2, UNNAMED), ("b.wav", 1, 2, UNNAMED)],
+        [("a.wav", 1, 2, DEFAULT_LABEL), ("b.wav", 1, 2, DEFAULT_LABEL)],
     ),
     "two recorders": ("recorder,file,start,end,label\nA,a.wav,1.5,62.25,dog\nB,a.wav,,,\n", DOG),
     "zero or confidence": ("0\t1\ta\t0\n", [("t", 0, 1, "a", 0)]),
@@ -196,9 +196,11 @@ def test_named_columns(saved, rows):
     assert rows(bare, "filename=2,onset=3,offset=5,event_label=1") == expected
     headed = saved("Title\nstart,t0,t1,who,kind\n9,1500,62250,007,dog\n")
     assert rows(headed, "onset=T0:ms,offset=t1:ms,filename=who,event_label=5") == expected
-    assert rows(saved("onset,offset,kind\n0,1,a\n"), "event_label=none") == [("t", 0, 1, UNNAMED)]
+    assert rows(saved("onset,offset,kind\n0,1,a\n"), "event_label=none") == [
+        ("t", 0, 1, DEFAULT_LABEL)
+    ]
     assert rows(saved("0,1,a;b\n"), "event_label=3") == [("t", 0, 1, "a;b")]
-    assert rows([{"t0": 0, "t1": 1}], "onset=t0,offset=t1") == [("clip", 0, 1, UNNAMED)]
+    assert rows([{"t0": 0, "t1": 1}], "onset=t0,offset=t1") == [("clip", 0, 1, DEFAULT_LABEL)]
 
 
 @pytest.mark.parametrize(
@@ -234,7 +236,7 @@ def test_rows_without_a_label_beside_labelled_ones(saved, write, rows):
 
 def test_a_folder_without_labels(write):
     found = annotations(write({"a.txt": "0\t1\n", "b.txt": "", "c.txt": "onset,offset\n1,2\n"}))
-    assert (found.unlabelled, found.labels, found.clips) == (True, [UNNAMED], ["a", "b", "c"])
+    assert (found.unlabelled, found.labels, found.clips) == (True, [DEFAULT_LABEL], ["a", "b", "c"])
 
 
 def test_one_table_exposes_the_joined_labels_of_another(write):

@@ -5,7 +5,7 @@ import json
 import pytest
 
 import sceneaware_metrics as sam
-from sceneaware_metrics.results.rendering import as_json
+from sceneaware_metrics.results.rendering import to_json
 
 REF = [("a", "home", 0, 4, "dog"), ("b", "park", 0, 4, "fan")]
 EST = [("a", 0, 4, "dog"), ("a", 0, 3, "fan"), ("b", 0, 2, "fan")]
@@ -69,7 +69,7 @@ def test_undefined_counts_are_said_to_be_so():
 
 def test_our_indented_json_reads_back():
     content = {"a": [], "b": {}, 'é"': [{"c": {"d": {"e": [1.5, None]}, "f": "x\n"}}, True]}
-    assert json.loads(as_json(content)) == content
+    assert json.loads(to_json(content)) == content
 
 
 def test_the_heading_gives_the_post_processing_in_words():

@@ -183,7 +183,7 @@ def test_a_full_disk_is_not_blamed_on_the_network(site, tmp_path, monkeypatch):
     def full(*_):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr(transfer, "tracked", full)
+    monkeypatch.setattr(transfer, "track_progress", full)
     with pytest.raises(InputError, match=r"No space left on device\. Make room"):
         fetch(tmp_path)
     assert site.waits == []

@@ -12,12 +12,9 @@ import pandas as pd
 from ... import criteria
 from ...core.annotations import Annotations
 from ...core.arrays import Array
-from ...core.names import match_clips, positions
+from ...core.names import index_names, match_clips
 from ...errors import InputError, SettingError, listed
-from ...readers.annotations import Reading
-from ...readers.clips import read_clips
-from ...readers.sources import OperatingPoints, read_annotations
-from ...readers.text import FilePath
+from ...readers import FilePath, OperatingPoints, Reading, read_annotations, read_clips
 from ...scoring.evaluation import Evaluation
 from ..calling import check_beta, hours_in, rows_of, scored, warn
 from ..offered import not_offered
@@ -120,8 +117,8 @@ class PSDSEval:
             raise SettingError("Give the ground truth and the metadata together, and only once.")
         found = read_annotations(gt_t, Reading(), "the ground truth")
         self._clips = read_clips(meta_t, "the metadata")
-        described = {*match_clips(found.clips, self._clips.clips, found.source, "the metadata")}
-        silent = [clip for row, clip in enumerate(self._clips.clips) if row not in described]
+        described = {*match_clips(found.clips, self._clips.names, found.source, "the metadata")}
+        silent = [clip for row, clip in enumerate(self._clips.names) if row not in described]
         self._reference = _renamed(
             found, [*found.clips, *silent], sorted({*found.labels, *self.class_names} - {WORLD})
         )
@@ -225,7 +222,7 @@ class PSDSEval:
 def _renamed(found: Annotations, clips: list[str], labels: list[str]) -> Annotations:
     """The events of these clips and labels, which all count as described."""
     rows = match_clips(found.clips, clips, found.source, "the metadata")
-    events = found.events.renumbered(rows, positions(found.labels, labels))
+    events = found.events.renumber(rows, index_names(found.labels, labels))
     return Annotations(found.source, clips, labels, events, found.scenes)
 
 

@@ -9,18 +9,16 @@ import pandas as pd
 from ...api.evaluating import evaluate
 from ...core.annotations import Annotations
 from ...core.arrays import Array
-from ...core.clips import ClipTable
-from ...core.counts import Truth
+from ...core.clips import Clips
+from ...core.counts import Totals, Truth
 from ...core.events import Events
 from ...core.measures import Sums, measure
-from ...core.names import Vocabulary, positions
+from ...core.names import Vocabulary, index_names
 from ...core.timebase import MAX_SECONDS, as_decimal, to_microseconds, to_seconds
-from ...core.totals import Totals
 from ...criteria import Criterion, Segment
 from ...errors import InputError, SettingError, check_range, listed, quoted
-from ...readers.annotations import Reading
-from ...readers.sources import read_annotations
-from ...results.result import Result
+from ...readers import Reading, read_annotations
+from ...results import Result
 from ...scoring.incidence import Incidence
 from ...scoring.rules import PER_CLIP
 from ...scoring.scenes import known_scenes
@@ -109,7 +107,7 @@ class Calls:
         """Counts add up over clips, so only the calls since the last time are scored."""
         if self._measures is None:
             totals, labels = self._totals(self.calls[self._summed_calls :])
-            rows = positions(self.names.values(), labels)
+            rows = index_names(self.names.values(), labels)
             by_class, micro = totals.by_class, totals.micro
             self._sums += [[*by_class[name][rows], micro[name]] for name in _SUMMED]
             self._summed_calls = len(self.calls)
@@ -175,7 +173,7 @@ class Calls:
         unlisted = [label for label in found.labels if label not in self._listed]
         if unlisted and isinstance(self.criterion, Segment):
             raise InputError(
-                f"{found.where(unlisted[0])}: the label {quoted(unlisted[0])} is not in "
+                f"{found.locate(unlisted[0])}: the label {quoted(unlisted[0])} is not in "
                 f"event_label_list. {Vocabulary(self._listed).suggestion(unlisted[0])}"
             )
         times = (to_seconds(t).tolist() for t in (found.events.onset, found.events.offset))
@@ -214,7 +212,9 @@ class Calls:
         durations = None if lengths is None else dict(zip(clips, lengths.tolist(), strict=True))
         scenes = [(clip, c.scene) for clip, c in zip(clips, calls, strict=True) if c.scene]
         table = (
-            ClipTable("the calls", clips, scenes, durations, None) if scenes or durations else None
+            Clips("the calls", clips, scenes, {} if durations is None else {"duration": durations})
+            if scenes or durations
+            else None
         )
         incidence = (
             PER_CLIP if self._per_clip else self.incidence and _respelled(self.incidence, labels)
@@ -226,7 +226,7 @@ def _events(sides: list[Side], labels: list[str]) -> Events:
     rows = [row for side in sides for row in side.rows]
     onset, offset = (to_microseconds([row[column] for row in rows]) for column in (0, 1))
     clip = np.arange(len(sides)).repeat([len(side.rows) for side in sides])
-    return Events(clip, positions([row[2] for row in rows], labels), onset, offset)
+    return Events(clip, index_names([row[2] for row in rows], labels), onset, offset)
 
 
 def _respelled(incidence: Incidence, labels: list[str]) -> Incidence:

@@ -8,10 +8,7 @@ from typing import Any
 import pandas as pd
 
 from ...errors import SettingError, quoted
-from ...readers.annotations import Reading
-from ...readers.clips import read_clips
-from ...readers.sources import read_annotations
-from ...readers.text import FilePath, read_text
+from ...readers import FilePath, Reading, read_annotations, read_clips, read_text
 from .util import EventList
 
 __all__ = ["load_event_list", "load_scene_list"]
@@ -28,7 +25,7 @@ def load_event_list(filename: FilePath, **layout: Any) -> EventList:
     ['crossing_1.wav', 'crossing_2.wav']
     """
     found = read_annotations(_source(filename, **layout), Reading(), str(filename))
-    clips = {clip: {} if found.lone else {"filename": clip} for clip in found.clips}
+    clips = {clip: {} if found.unnamed else {"filename": clip} for clip in found.clips}
     for clip, scene in found.scenes:
         clips[clip]["scene_label"] = scene
     rows = found.events.to_frame(found.clips, found.labels).to_numpy().tolist()

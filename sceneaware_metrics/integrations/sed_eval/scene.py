@@ -10,9 +10,7 @@ import numpy as np
 
 from ...core.measures import Sums, mean_of_defined, measure
 from ...errors import InputError, SettingError, counted, listed
-from ...results.markup import Section
-from ...results.terminal import text
-from ...results.titles import shown
+from ...results import Section, format_value, to_text
 from ..calling import warn
 from .util import EventList, Records
 
@@ -109,12 +107,16 @@ class SceneClassificationMetrics:
 
     def __str__(self) -> str:
         rows = [
-            [scene, *(f"{n:,.0f}" for n in counts.values()), shown("accuracy", _accuracy(counts))]
+            [
+                scene,
+                *(f"{n:,.0f}" for n in counts.values()),
+                format_value("accuracy", _accuracy(counts)),
+            ]
             for scene, counts in [*self.scene_wise.items(), ("Overall", self.overall)]
         ]
         mean = self.results_class_wise_average_metrics()["accuracy"]["accuracy"]
-        rows.append(["Class-wise average", "", "", "", shown("accuracy", mean)])
-        return text([Section(type(self).__name__, (), ["", *self._counts, "Accuracy %"], rows)])
+        rows.append(["Class-wise average", "", "", "", format_value("accuracy", mean)])
+        return to_text([Section(type(self).__name__, (), ["", *self._counts, "Accuracy %"], rows)])
 
 
 def _accuracy(counts: Values) -> float:

@@ -8,10 +8,7 @@ from typing import Any, ClassVar, TypeVar
 from ...core.measures import average
 from ...criteria import Criterion, Event, Segment
 from ...errors import SettingError, counted, listed, quoted
-from ...results.markup import Section
-from ...results.result import Result
-from ...results.terminal import text
-from ...results.titles import shown, title_of
+from ...results import Result, Section, format_title, format_value, to_text
 from ..calling import warn
 from . import util
 from .calls import Calls
@@ -133,7 +130,7 @@ class SoundEventMetrics:
 
     def result_report_parameters(self) -> str:
         clips = counted(self.evaluated_files, "clip")
-        return text([Section(type(self).__name__, [f"{clips}; {self._calls.criterion}"])])
+        return to_text([Section(type(self).__name__, [f"{clips}; {self._calls.criterion}"])])
 
     def result_report_overall(self) -> str:
         return self._report("Overall", {"micro": self._micro()}, _ERRORS)
@@ -159,7 +156,7 @@ class SoundEventMetrics:
         accuracies = [key for key in self._ACCURACIES if key != "sensitivity"]  # it is the recall
         groups = [self._f_measures, errors, accuracies]
         tables = [_table(rows, keys, with_sizes=keys is groups[0]) for keys in groups if keys]
-        return text([Section("" if n else title, (), *table) for n, table in enumerate(tables)])
+        return to_text([Section("" if n else title, (), *table) for n, table in enumerate(tables)])
 
     def _groups(self, values: Values) -> dict[str, Values]:
         return {
@@ -322,10 +319,14 @@ def _table(
     names = [_OUR_NAMES.get(key, key) for key in keys]
     sizes = ["Nref", "Nsys"] if with_sizes and all("tp" in row for row in rows.values()) else []
     cells = [
-        [str(key), *(f"{_sizes(row)[n]:,.0f}" for n in sizes), *(shown(n, row[n]) for n in names)]
+        [
+            str(key),
+            *(f"{_sizes(row)[n]:,.0f}" for n in sizes),
+            *(format_value(n, row[n]) for n in names),
+        ]
         for key, row in rows.items()
     ]
-    return ["", *sizes, *map(title_of, names)], cells
+    return ["", *sizes, *map(format_title, names)], cells
 
 
 def _picked(values: Values, keys: Iterable[str]) -> Values:

@@ -4,8 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from ...criteria import Clip
-from ...readers.annotations import Reading
-from ...readers.sources import read_annotations
+from ...readers import Reading, read_annotations
 from . import measures
 from .base_modules.io import under_ids
 from .comparison import Comparison, GroundTruth, ScoreTables

@@ -11,13 +11,10 @@ import numpy as np
 import pandas as pd
 
 from ...core.annotations import Annotations
-from ...core.names import match_clips, positions
+from ...core.names import index_names, match_clips
 from ...criteria import Criterion
 from ...errors import InputError, SettingError, listed, quoted
-from ...readers.annotations import Reading
-from ...readers.clips import read_clips
-from ...readers.sources import read_annotations
-from ...readers.text import FilePath
+from ...readers import FilePath, Reading, read_annotations, read_clips
 from ...scoring.rules import PER_CLIP, clip_table
 from ..calling import scored, warn
 from .base_modules.io import read_audio_durations, read_sed_scores, under_ids
@@ -99,8 +96,8 @@ class Comparison:
                 f"The ground truth has no {listed(absent)}. Areas leave such a class out, and its "
                 "F is 0 if it is detected."
             )
-        rows, columns = np.arange(len(truth.clips)), positions(truth.labels, labels)
-        return replace(truth, labels=labels, events=truth.events.renumbered(rows, columns))
+        rows, columns = np.arange(len(truth.clips)), index_names(truth.labels, labels)
+        return replace(truth, labels=labels, events=truth.events.renumber(rows, columns))
 
 
 def _annotations(truth: GroundTruth | Annotations) -> Annotations:
@@ -114,12 +111,12 @@ def _annotations(truth: GroundTruth | Annotations) -> Annotations:
     # The reader takes whole columns of numbers several times faster than records.
     found = read_annotations(pd.DataFrame(rows, columns=_COLUMNS), Reading(), "the ground truth")
     clips = [str(clip).strip() for clip in truth]
-    events = found.events.renumbered(positions(found.clips, clips), np.arange(len(found.labels)))
+    events = found.events.renumber(index_names(found.clips, clips), np.arange(len(found.labels)))
     return replace(found, clips=clips, events=events)
 
 
 def _in_scenes(reference: Annotations, scenes: Any) -> Annotations:
     table = read_clips(scenes, "the scenes", scenes_only=True)
-    rows = match_clips(reference.clips, table.clips, reference.source, table.source)
-    own = {table.clips[r]: clip for clip, r in zip(reference.clips, rows, strict=True) if r >= 0}
+    rows = match_clips(reference.clips, table.names, reference.source, table.source)
+    own = {table.names[r]: clip for clip, r in zip(reference.clips, rows, strict=True) if r >= 0}
     return replace(reference, scenes=[(own[n], scene) for n, scene in table.scenes if n in own])

@@ -15,11 +15,15 @@ from ....core.annotations import Annotations
 from ....core.arrays import Array
 from ....core.timebase import MICROSECONDS
 from ....errors import InputError, listed
-from ....readers.annotations import Reading
-from ....readers.clips import read_clips
-from ....readers.files import folder_files
-from ....readers.sources import read_annotations
-from ....readers.text import FilePath, is_folder, read_text
+from ....readers import (
+    FilePath,
+    Reading,
+    folder_files,
+    is_folder,
+    read_annotations,
+    read_clips,
+    read_text,
+)
 from .detection import scores_to_event_list
 from .scores import create_score_dataframe, validate_score_dataframe
 
@@ -126,7 +130,7 @@ def write_sed_scores(
 def under_ids(found: Annotations) -> Annotations:
     ids = dict(zip(found.clips, _ids(found.clips, found.source), strict=True))
     scenes = [(ids[clip], scene) for clip, scene in found.scenes]
-    return replace(found, clips=list(ids.values()), scenes=scenes, lone=False)
+    return replace(found, clips=list(ids.values()), scenes=scenes, unnamed=False)
 
 
 def _ids(names: list[str], source: str) -> list[str]:

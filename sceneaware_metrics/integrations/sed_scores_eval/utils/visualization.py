@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from ....core.arrays import Array
-from ....readers.text import FilePath
+from ....readers import FilePath
 from ...plotting import FIGURE_INCHES, plot_staircase
 
 if TYPE_CHECKING:

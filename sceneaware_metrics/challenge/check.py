@@ -13,14 +13,12 @@ import numpy as np
 from ..core.events import NO_EVENTS
 from ..core.scores import Scores
 from ..core.timebase import MICROSECONDS
-from ..errors import InputError, counted, listed, quoted
+from ..errors import InputError, counted, escape_controls, listed, quoted
 from ..readers.problems import Problem, noting
 from ..readers.salvage import Piece, salvaged
-from ..results.markup import plain
 from ..scoring.system import System
-from .rivals import alone, each_run, score_systems
-from .sharing import Claim, Found, Owners, Panel, file_of
-from .systems import Runs
+from ..submissions import Runs, alone, each_run, score_systems
+from .routing import Claim, Found, Owners, Panel, file_of
 
 LINES_SHOWN = 10
 MOST_SHOWN = 200
@@ -66,7 +64,7 @@ class Checked:
                 lines.append(f"{len(told) - MOST_SHOWN:,} more are in the JSON format.")
             verdict = f"has {counted(len(problems), 'problem')}" if problems else "can be scored"
             lines.append(f"{name} {verdict}.")
-        return "".join(f"{plain(line)}\n" for line in lines)
+        return "".join(f"{escape_controls(line)}\n" for line in lines)
 
 
 def _told(problems: Sequence[Problem]) -> Iterator[str]:
@@ -144,7 +142,7 @@ class _Check:
             labels[name] = f"the label {quoted(name)} is not a class.{advice}"
         for piece in pieces:
             found = piece.found
-            if found.lone and clips.keys() & found.clips:
+            if found.unnamed and clips.keys() & found.clips:
                 text = f"{found.source} has no filename column, and is not named after a clip."
                 self.problems.append(Problem(found.source, None, text))
             else:

@@ -7,18 +7,16 @@ from typing import TYPE_CHECKING, Any
 
 from ..core.measures import lower_is_better
 from ..errors import SettingError, check_range, quoted
-from ..readers.packages import Limits
-from ..readers.text import FilePath
-from ..results.leaderboard import Leaderboard
+from ..readers import FilePath, Limits
+from ..results import Leaderboard
 from ..scoring.keywords import Keywords
 from ..scoring.rules import resolve
 from ..scoring.system import Output, System
-from .checking import Checked, checked
+from ..submissions import Runs, Systems, failures_of, name_of, rivals_of, score_systems, unpacked
+from .check import Checked, checked
 from .parts import POSTPROCESSING, RESAMPLING, Part
-from .rivals import Systems, failures_of, rivals_of, score_systems, unpacked
-from .rule_keys import MAX_PARTS, arguments_in, place_of
-from .sharing import Claim, Panel
-from .systems import Runs, name_of
+from .routing import Claim, Panel
+from .rules_file import MAX_PARTS, arguments_in, place_of
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack

@@ -11,20 +11,20 @@ from typing import Any
 
 import numpy as np
 
-from ..core.annotations import UNNAMED, Annotations
-from ..core.clips import NO_CLIPS, ClipTable
+from ..core.annotations import DEFAULT_LABEL, Annotations
+from ..core.clips import NO_CLIPS, Clips
 from ..core.events import Events
 from ..core.measures import AREAS
 from ..errors import InputError, SettingError, in_command, option
-from ..readers.text import FilePath, is_path
-from ..results.ranking import COMBINED
+from ..readers import FilePath, is_path
+from ..results import COMBINED
 from ..scoring import needs
 from ..scoring.checks import MANY
 from ..scoring.postprocessing import pick_of
 from ..scoring.presets import Preset
 from ..scoring.rules import PER_CLIP, Rules, Settings, resolve
 from ..scoring.scorer import Scorer
-from .rule_keys import PART_KEYS, check_keys
+from .rules_file import PART_KEYS, check_keys
 
 POSTPROCESSING = ("threshold", "median_filter", "postprocess")
 RESAMPLING = ("bootstrap", "seed", "jackknife")
@@ -61,7 +61,7 @@ class Part:
         others = [entry for entries in lists for entry in entries if _is_file(entry)]
         return [self.ref, *others] if is_path(self.ref) else others
 
-    def scorer(self, run: Mapping[str, Any], has_rivals: bool) -> tuple[Scorer, ClipTable]:
+    def scorer(self, run: Mapping[str, Any], has_rivals: bool) -> tuple[Scorer, Clips]:
         """With the published list of clips. `run` has the keywords beside the rules."""
         for key, value in run.items():
             self._check_beside(key, value)
@@ -81,12 +81,12 @@ class Part:
                 )
         return scorer, table
 
-    def stand_in(self) -> tuple[Scorer, ClipTable]:
+    def stand_in(self) -> tuple[Scorer, Clips]:
         """A scorer that needs only what is published. It refuses what the real one might."""
         with self._placed():
             settings = resolve(self._public())
         (rules,) = settings.rules
-        table, classes = rules.clips, [UNNAMED] if rules.preset.shots else rules.classes
+        table, classes = rules.clips, [DEFAULT_LABEL] if rules.preset.shots else rules.classes
         if not (table.clips and classes):
             if self.ref is None or (is_path(self.ref) and not Path(self.ref).exists()):
                 with self._placed():
@@ -147,7 +147,7 @@ def _without_bare_list(rules: Rules) -> Rules:
     return rules if has_facts or rules.unknown_clips == "silent" else replace(rules, clips=NO_CLIPS)
 
 
-def _full_reference(table: ClipTable, classes: list[str]) -> Annotations:
+def _full_reference(table: Clips, classes: list[str]) -> Annotations:
     """Every class and every clip has an event, which lasts as long as the clip."""
     clips, durations = list(table.clips), table.durations or {}
     number = np.arange(max(len(clips), len(classes), MANY))  # enough to judge units of time
@@ -159,5 +159,5 @@ def _full_reference(table: ClipTable, classes: list[str]) -> Annotations:
         classes,
         Events(clip, label, np.zeros_like(clip), ends[clip]),
         [] if table.scenes else [(name, "all") for name in clips],
-        unlabelled=classes == [UNNAMED],
+        unlabelled=classes == [DEFAULT_LABEL],
     )

@@ -8,17 +8,16 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from ..core.annotations import Annotations
-from ..core.clips import ClipTable
-from ..core.names import match_clips, positions
+from ..core.clips import Clips
+from ..core.names import index_names, match_clips
 from ..core.scores import Scores
 from ..errors import InputError, counted, quoted
-from ..readers.sources import OperatingPoints
-from ..readers.text import is_path
-from .reducing import check_alike
+from ..readers import OperatingPoints, is_path
+from ..scoring.rules import Settings, clip_table
+from ..scoring.scorer import read_output, read_truth
+from ..scoring.system import System
+from .reduction import check_alike
 from .repeats import events_once, precision_of, scores_once
-from .rules import Settings, clip_table
-from .scorer import read_output, read_truth
-from .system import System
 
 Value = TypeVar("Value")
 
@@ -31,7 +30,7 @@ class Batch(NamedTuple):
     """Frame scores, or one table of detections per operating point. None once it is reduced."""
     names: list[str]
     """The clips of the output."""
-    clips: ClipTable
+    clips: Clips
 
 
 def read_batch(ref: Any, est: Any, clips: Any, settings: Settings) -> Batch:
@@ -43,8 +42,8 @@ def read_batch(ref: Any, est: Any, clips: Any, settings: Settings) -> Batch:
         system.values = [np.array(block) for block in found.values]
     else:
         system = found
-        names = [clip for table in system if not table.lone for clip in table.clips]
-    if reference.lone and is_path(ref) and len(set(names)) != 1:
+        names = [clip for table in system if not table.unnamed for clip in table.clips]
+    if reference.unnamed and is_path(ref) and len(set(names)) != 1:
         names = reference.clips
     reference = _kept(reference, names)
     if isinstance(system, list):
@@ -57,19 +56,19 @@ def read_batch(ref: Any, est: Any, clips: Any, settings: Settings) -> Batch:
 
 def _kept(table: Annotations, other_clips: list[str]) -> Annotations:
     """With a name for a lone clip, and without `first_seen`, which holds on to the input."""
-    if table.lone:
+    if table.unnamed:
         if len(set(other_clips)) != 1:
             raise InputError(
                 f"{table.source} does not name its clip, and batches are joined by their clips' "
                 "names. Add a filename column, or pass {name: events}."
             )
-        table = table.named(other_clips[0])
+        table = table.with_clip_name(other_clips[0])
     return replace(table, first_seen=None)
 
 
-def joined_reference(batches: Sequence[Batch], clips: ClipTable) -> tuple[Annotations, ClipTable]:
+def joined_reference(batches: Sequence[Batch], clips: Clips) -> tuple[Annotations, Clips]:
     """The reference with each clip once, and what is known of the clips. `clips` holds for all."""
-    references = Annotations.joined("the reference", [batch.reference for batch in batches])
+    references = Annotations.concat("the reference", [batch.reference for batch in batches])
     reference = events_once(references, exact=True)
     if any(batch.clips.clips or batch.clips.common_duration for batch in batches):
         covered = _covered(batches, _names_in(reference, batches))
@@ -86,7 +85,7 @@ def joined_events(
     covered, points = _covered(batches, name_of), []
     for tables in zip(*(b.output for b in batches if isinstance(b.output, list)), strict=True):
         parts = [_covering(t, own, name_of) for t, own in zip(tables, covered, strict=True)]
-        points.append(events_once(Annotations.joined("the estimate", parts), exact=False))
+        points.append(events_once(Annotations.concat("the estimate", parts), exact=False))
     return points[0] if len(points) == 1 else OperatingPoints(points)
 
 
@@ -96,7 +95,7 @@ def joined_scores(parts: list[Scores]) -> Scores:
     whole.source, whole.clips, whole.values, whole.frames = "the scores", [], [], []
     for part in parts:
         is_same = part.classes == whole.classes
-        order = slice(None) if is_same else positions(whole.classes, part.classes)
+        order = slice(None) if is_same else index_names(whole.classes, part.classes)
         whole.values += [block[:, order] for block in part.values]
         whole.clips += part.clips
         whole.frames += part.frames
@@ -124,13 +123,13 @@ def _kind(batch: Batch) -> str:
 def _covering(table: Annotations, clips: list[str], name_of: dict[str, str]) -> Annotations:
     """Listing all clips of its batch, since to detect nothing in a clip is an answer too."""
     clips = list(dict.fromkeys(clips))
-    own = positions((name_of[clip] for clip in table.clips), clips)
+    own = index_names((name_of[clip] for clip in table.clips), clips)
     return replace(table, clips=clips, events=replace(table.events, clip=own[table.events.clip]))
 
 
 def _clip_table(
-    known: list[str], common: ClipTable, own: list[ClipTable], covered: list[list[str]]
-) -> ClipTable:
+    known: list[str], common: Clips, own: list[Clips], covered: list[list[str]]
+) -> Clips:
     """What is said of all clips and of each batch's, as one table under the reference's names."""
     tables = []
     for sources in [common], own:
@@ -138,12 +137,12 @@ def _clip_table(
     every = [clip for clips in [*covered, *(table.clips for table in tables)] for clip in clips]
     for source, clips in zip([common, *own], [every, *covered], strict=True):
         if source.common_duration:
-            tables.append(ClipTable("", clips, [], dict.fromkeys(clips, source.common_duration)))
+            tables.append(Clips.old("", clips, [], dict.fromkeys(clips, source.common_duration)))
     return _united(tables)
 
 
-def _united(tables: list[ClipTable]) -> ClipTable:
-    return ClipTable(
+def _united(tables: list[Clips]) -> Clips:
+    return Clips.old(
         "the clips",
         sorted({clip for table in tables for clip in table.clips}),
         sorted({pair for table in tables for pair in table.scenes}),

@@ -16,7 +16,7 @@ import numpy as np
 from ..core.arrays import Array
 from ..core.events import Events
 from ..core.frames import Frames
-from ..core.names import positions
+from ..core.names import index_names
 from ..core.scores import Scores
 from ..criteria.sweeps import Changes, SortedSweep, Sweep
 
@@ -74,7 +74,7 @@ def united(parts: Sequence[Remainder], new_rows: Sequence[Array], allowed: float
     The bands grow to where the parts together have more false positives than `allowed`.
     """
     classes = sorted({name for part in parts for name in part.classes})
-    labels = [positions(part.classes, classes) for part in parts]
+    labels = [index_names(part.classes, classes) for part in parts]
     owners = list(zip(parts, new_rows, labels, strict=True))
     sweeps, bands = {}, {}
     for name in sorted({name for part in parts for name in part.sweeps}):
@@ -84,7 +84,7 @@ def united(parts: Sequence[Remainder], new_rows: Sequence[Array], allowed: float
         bands[name] = grown(known, sweep.false_alarms, allowed)
         sweeps[name] = collapsed(sweep, bands[name])
     lowest, highest = zip(*(part.extremes for part in parts), strict=True)
-    found = Events.concatenate([p.detections.renumbered(rows, new) for p, rows, new in owners])
+    found = Events.concat([p.detections.renumber(rows, new) for p, rows, new in owners])
     detections = Events(*map(_small, (found.clip, found.label, found.onset, found.offset)))
     return Remainder(classes, detections, sweeps, (min(lowest), max(highest)), bands)
 
@@ -132,7 +132,7 @@ def renumbered(sweep: Sweep, clips: Array, labels: Array) -> Sweep:
 
 def _concatenated(sweeps: list[Sweep]) -> Sweep:
     *changes, triggered = zip(*sweeps, strict=True)
-    hits, false_alarms, triggers = map(Changes.concatenate, changes)
+    hits, false_alarms, triggers = map(Changes.concat, changes)
     return Sweep(hits, false_alarms, triggers, np.concatenate(triggered))
 
 
@@ -159,7 +159,7 @@ def _netted(changes: Changes, other: Array, bands: Sequence[Band]) -> tuple[Chan
         clip, second = np.divmod(keys[amount != 0], width)
         net = Changes(np.full(len(clip), lowest, changes.level.dtype), clip, amount[amount != 0])
         (outside,) = (~inside).nonzero()
-        changes = Changes.concatenate([changes.at(outside), net])
+        changes = Changes.concat([changes.at(outside), net])
         other = np.concatenate([other[outside], second])
     return Changes(changes.level, _small(changes.clip), _small(changes.amount)), _small(other)
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..core.annotations import Annotations
 from ..core.arrays import Array
-from ..core.clips import ClipTable
+from ..core.clips import Clips
 from ..core.counts import Truth
 from ..core.events import NO_EVENTS, Events
 from ..core.frames import Frames
@@ -21,13 +21,15 @@ from ..core.scores import Scores
 from ..core.timebase import HOUR
 from ..core.tracks import Tracks
 from ..criteria.candidates import Candidates, detection_changes
-from ..criteria.intersection import PSDS, Judge
+from ..criteria.intersection import PSDS, IntersectionMatcher
 from ..criteria.sweeps import Sweeps
 from ..errors import InputError, listed
-from ..readers.scores import read_score_parts, read_scores
-from ..readers.text import FilePath
-from .alignment import align
-from .detecting import Detector, class_keys
+from ..readers import FilePath, read_score_parts, read_scores
+from ..scoring.alignment import align
+from ..scoring.detection import Detector, class_keys
+from ..scoring.reference import Reference
+from ..scoring.rules import Rules, Settings
+from ..scoring.system import System
 from .reduced import (
     Band,
     Reduced,
@@ -40,10 +42,7 @@ from .reduced import (
     renumbered,
     united,
 )
-from .reference import Reference
 from .repeats import checksum, precision_of, rows_once
-from .rules import Rules, Settings
-from .system import System
 
 VALUES_PER_PART = 2**24  # a sweep has a fixed cost per class, which smaller parts would not repay
 FIRST_PART = 5
@@ -53,10 +52,10 @@ SAFETY_FACTOR, SAFETY_COUNT = 1.02, 2
 
 def is_reducible(rules: Rules) -> bool:
     """Whether a clip's share of the result is known before all other clips are."""
-    needs_all = rules.pick or rules.curves or rules.try_filters or rules.merge_gap
+    needs_all = rules.threshold_rule or rules.curves or rules.try_filters or rules.merge_gap
     if needs_all or rules.criterion.averages_frames or rules.preset.shots:
         return False
-    if rules.optional and (rules.optional.lone or rules.optional.unlabelled):
+    if rules.optional and (rules.optional.unnamed or rules.optional.unlabelled):
         return False  # they belong to the whole reference's only clip or class
     # PSDS drops changes only with the total duration known, and resamples change that.
     return not rules.psds or (
@@ -84,13 +83,13 @@ class Reducer:
         self._settings, self._system = settings, system.over(settings.postprocess, settings.gate)
         self.parts: list[Reduced] = []
 
-    def add(self, scores: Scores, reference: Annotations, clips: ClipTable) -> None:
+    def add(self, scores: Scores, reference: Annotations, clips: Clips) -> None:
         """`reference` may have more clips. If this raises, nothing has changed."""
         if Vocabulary(scores.classes).notices("classes"):
             raise InputError("Classes that differ only in case cannot be scored part by part.")
         check_alike([scores, *(part.template for part in self.parts[:1])])
         rows = match_clips(scores.clips, reference.clips, scores.source, "the reference")
-        own = reference.of_clips(rows[rows >= 0].tolist())
+        own = reference.select(rows[rows >= 0].tolist())
         if self._settings.rules[0].unknown_clips == "silent":
             own = replace(own, clips=[*own.clips, *compress(scores.clips, rows < 0)])
         remainders = {
@@ -144,7 +143,7 @@ class Reducer:
         )
 
     def _remainder(
-        self, scores: Scores, annotations: Annotations, rules: Rules, clips: ClipTable
+        self, scores: Scores, annotations: Annotations, rules: Rules, clips: Clips
     ) -> Remainder:
         if not annotations.clips:
             return Remainder([], NO_EVENTS, {}, (np.inf, -np.inf))
@@ -169,7 +168,7 @@ class Reducer:
         }
         return Remainder(
             classes,
-            detections.renumbered(rows, labels),
+            detections.renumber(rows, labels),
             kept,
             detector.extremes,
             dict(zip(classes, bands, strict=True)),
@@ -209,7 +208,7 @@ def _allowed(rules: Rules) -> float:
     return rules.psds.max_efpr * total_duration(rules.clips) / HOUR * SAFETY_FACTOR + SAFETY_COUNT
 
 
-def total_duration(clips: ClipTable) -> int:
+def total_duration(clips: Clips) -> int:
     return sum((clips.durations or {}).values())
 
 
@@ -228,9 +227,9 @@ def _psd_sweeps(
     criterion: PSDS, truth: Truth, tracks: Tracks, bands: list[list[Band]], allowed: float
 ) -> Sweeps:
     """Of every class, since its reference events may be yet to come. `bands` grow on the way."""
-    judge, grid = Judge(criterion, truth, int(tracks.grid.ends.max())), tracks.grid
+    judge, grid = IntersectionMatcher(criterion, truth, int(tracks.grid.ends.max())), tracks.grid
     cttc = criterion.cttc if criterion.alpha_ct else None
-    tolerated = Events.concatenate([truth.events, truth.optional])
+    tolerated = Events.concat([truth.events, truth.optional])
     for label, track in tracks.each("Sweeping thresholds"):
         if not bands[label]:
             # In a clip without the class every detection is false, and those are quickly counted.

@@ -7,9 +7,7 @@ from types import UnionType
 from typing import Annotated, Any, Union, get_args, get_origin
 
 from ..errors import SettingError, quoted
-from ..readers.incidence import bundled
-from ..readers.rules_files import read_rules
-from ..readers.text import FilePath
+from ..readers import FilePath, bundled, read_rules
 from ..scoring.keywords import Keywords
 from ..scoring.postprocessing import pick_of
 from ..scoring.rules import KEYWORDS, PER_CLIP

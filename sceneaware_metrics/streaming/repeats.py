@@ -83,7 +83,7 @@ def events_once(table: Annotations, exact: bool) -> Annotations:
     return replace(
         table,
         clips=[table.clips[row] for row in kept],
-        events=events.renumbered(new_row, np.arange(len(table.labels))),
+        events=events.renumber(new_row, np.arange(len(table.labels))),
         confidence=None if table.confidence is None else confidence[new_row[events.clip] >= 0],
     )
 

@@ -6,19 +6,18 @@ from functools import partial
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.confidences import Confidences
 from ..core.counts import Truth
 from ..core.events import Events
-from ..core.names import Vocabulary, per_class, positions
-from ..core.spans import joined
-from ..core.tracks import DEFAULT_THRESHOLD, Thresholdable, Tracks
+from ..core.names import Vocabulary, index_names, per_class
+from ..core.spans import merge_events
+from ..core.tracks import DEFAULT_THRESHOLD, Confidences, ScoredOutput, Tracks
 from ..criteria.psd_roc import psd_sweeps
 from ..criteria.sweeps import Sweeps
 from ..errors import InputError
+from ..streaming.reduced import ReducedScores, renumbered
 from . import needs
 from .alignment import Aligned
 from .gating import factors_of
-from .reduced import ReducedScores, renumbered
 from .rules import Rules
 from .system import System
 
@@ -31,7 +30,7 @@ class Detector:
         self._clips, self._classes = len(aligned.reference.clips), aligned.classes
         gate = system.gate
         self._factors = factors_of(gate, aligned.reference, aligned.classes) if gate else None
-        self.output: Thresholdable | None = None
+        self.output: ScoredOutput | None = None
         self.filters: dict[str, int] = {}
         """Each class's median filter, for frame scores."""
         if scores := aligned.scores:
@@ -49,7 +48,7 @@ class Detector:
         if self.output is not None:
             return self.output.scored
         tables = zip(self._aligned.tables, self._aligned.confidences, strict=True)
-        rated = Events.concatenate([events for events, own in tables if own is not None])
+        rated = Events.concat([events for events, own in tables if own is not None])
         return np.bincount(rated.label, minlength=len(self._classes)) > 0
 
     def tracks(self, filters: list[int]) -> Tracks:
@@ -101,7 +100,7 @@ class Detector:
         for output in map(self.tracks, filters) if over_filters else [self.output]:
             yield from psd_sweeps(criterion, truth, self._sweepable(output), resamples)
 
-    def _sweepable(self, output: Thresholdable) -> Thresholdable:
+    def _sweepable(self, output: ScoredOutput) -> ScoredOutput:
         """Frames that touch are one detection anyway, but wider gaps are joined as rows."""
         gap = self._rules.merge_gap
         return output.as_rows(gap) if gap and isinstance(output, Tracks) else output
@@ -119,7 +118,7 @@ class Detector:
                 for events, confidence in rows
             ]
         gap = self._rules.merge_gap
-        return [joined(table, gap, self._clips, len(self._classes)) for table in tables]
+        return [merge_events(table, gap, self._clips, len(self._classes)) for table in tables]
 
     def _plain(self, events: Events) -> Events:
         if self._factors is None:
@@ -146,7 +145,7 @@ class ReducedDetector(Detector):
         self._kept = kept = reduced.remainders[rules.preset.name]
         self._new_clips = np.full(len(reduced.clips), -1)
         self._new_clips[aligned.scores.rows] = np.arange(len(aligned.scores.rows))
-        self._new_labels = positions(kept.classes, class_keys(aligned))
+        self._new_labels = index_names(kept.classes, class_keys(aligned))
         if (self._new_labels < 0).any() or Vocabulary(aligned.classes).notices("classes"):
             raise InputError(
                 "The batches spell a class in several ways, or classes differ only in case. Spell "
@@ -159,8 +158,8 @@ class ReducedDetector(Detector):
 
     def detections(self, thresholds: Array | None) -> list[Events]:
         # Joined to nothing, so that the small types that they were kept in become the usual ones.
-        events = Events.concatenate([self._kept.detections])
-        events = events.renumbered(self._new_clips, self._new_labels)
+        events = Events.concat([self._kept.detections])
+        events = events.renumber(self._new_clips, self._new_labels)
         return [events[np.lexsort((events.onset, events.clip, events.label))]]
 
     def sweeps(self, truth: Truth) -> Sweeps:

@@ -11,14 +11,12 @@ import numpy as np
 
 from ..core.annotations import Annotations
 from ..core.arrays import Array
-from ..core.clips import ClipTable
+from ..core.clips import Clips
 from ..core.names import Vocabulary, match_clips, path_parts
 from ..core.scores import Scores
 from ..errors import InputError, SettingError, counted, listed
-from ..readers.packages import Limits
+from ..readers import FilePath, Limits, OperatingPoints, ScoreFiles, is_path
 from ..readers.salvage import Piece
-from ..readers.sources import OperatingPoints, ScoreFiles
-from ..readers.text import FilePath, is_path
 from ..scoring.scorer import Scorer, read_output
 from ..scoring.system import System
 from ..scoring.windows import recording_of
@@ -37,7 +35,7 @@ def file_of(system: System) -> FilePath | None:
 class Claim:
     """Which clips and labels are a part's own. It may list more clips than it scores."""
 
-    def __init__(self, scorer: Scorer, table: ClipTable) -> None:
+    def __init__(self, scorer: Scorer, table: Clips) -> None:
         self.scorer, self.listed_clips = scorer, list(table.clips)
         (self.rules,) = scorer.settings.rules
         self.reference = scorer.reference(self.rules)
@@ -46,7 +44,9 @@ class Claim:
     def rows(self, piece: Piece, known: Sequence[str] | None = None) -> Array:
         """The index of each clip, or of a window's recording, among those scored or `known`."""
         found, known = piece.found, self.reference.clips if known is None else known
-        if (found.lone or self.reference.annotations.lone) and len(found.clips) == len(known) == 1:
+        if (found.unnamed or self.reference.annotations.unnamed) and len(found.clips) == len(
+            known
+        ) == 1:
             return np.zeros(1, np.int64)
         rows = match_clips(found.clips, known, found.source, "the challenge")
         if piece.has_scores and self.rules.criterion.averages_frames:
@@ -142,7 +142,7 @@ class Owners:
         for own, claim in zip(self.clips, claims, strict=True):
             own |= unclaimed & claim.takes_any_clip
         tolerant = all(c.takes_any_clip or c.rules.unknown_clips == "ignore" for c in claims)
-        is_blank = found.lone and not (len(found.events) or piece.has_scores)
+        is_blank = found.unnamed and not (len(found.events) or piece.has_scores)
         self.stray_clips = unclaimed & (not (tolerant or is_blank))
 
         self.labels = [
@@ -159,7 +159,7 @@ class Owners:
 
     def refuse_strays(self) -> None:
         found = self._found
-        if found.lone and self.stray_clips.any() and len(found.events):
+        if found.unnamed and self.stray_clips.any() and len(found.events):
             raise InputError(f"{found.source} has no filename column. Add one.")
         for noun, names, strays in (
             ("clip", found.clips, self.stray_clips),
@@ -168,7 +168,7 @@ class Owners:
             if unknown := [names[index] for index in strays.nonzero()[0]]:
                 advice = self._panel.suggestion(unknown[0]) if noun == "label" else "Correct them."
                 raise InputError(
-                    f"{found.where(unknown[0])}: the output has {counted(len(unknown), noun)} "
+                    f"{found.locate(unknown[0])}: the output has {counted(len(unknown), noun)} "
                     f"that the challenge lacks: {listed(unknown)}. {advice}"
                 )
 
@@ -193,7 +193,7 @@ def _portion(output: Annotations | Scores, clips: Array, labels: Array) -> Annot
         output,
         clips=names,
         labels=[output.labels[index] for index in used.nonzero()[0]],
-        events=events[kept].renumbered(clips.cumsum() - 1, used.cumsum() - 1),
+        events=events[kept].renumber(clips.cumsum() - 1, used.cumsum() - 1),
         scenes=[],
         confidence=None if output.confidence is None else output.confidence[kept],
     )

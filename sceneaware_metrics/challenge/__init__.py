@@ -1,0 +1,1 @@
+"""Challenges: rules files, their parts, and the check of a submission."""

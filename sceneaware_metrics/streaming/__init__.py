@@ -1,0 +1,1 @@
+"""Scoring batch by batch, without keeping all frame scores in memory."""
