@@ -1,1 +1,1 @@
-"""Values without I/O: time, events, scores, counts, and the formulas on them."""
+"""The basic types and formulas: times, events, scores and counts. Nothing here reads files."""

@@ -1,4 +1,7 @@
-"""What a criterion is given and what it finds. It never sees scenes: those apply afterwards."""
+"""The input and output of a criterion, and the sums of its counts by class and scene.
+
+A criterion never sees scenes. The severity of false alarms is applied to its counts afterwards.
+"""
 
 from __future__ import annotations
 
@@ -35,122 +38,142 @@ class Truth(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Counts:
-    """Sparse rows: each is a stretch of one class in one clip, with its outcome and amount.
+    """The outcome of a criterion, as a sparse table.
 
-    `UNSCORED` rows are the segments that only optional events cover.
+    Each row is an event or a run of segments (`where`), with its `outcome` and the `amount` that it
+    counts as. `UNSCORED` rows are the segments that only optional events cover.
     """
 
     where: Events
     outcome: Array
     amount: Array
     substitutions: Array
-    """Per clip. NaN where they are not known."""
+    """The number of substitutions in each clip, or NaN if it is not known."""
     segments: Array | None = None
-    """Per clip, where true negatives exist."""
+    """The number of segments in each clip, or None if there are no true negatives."""
 
     @staticmethod
-    def of_events(hits: Events, false_alarms: Events, misses: Events, subs: Array) -> Counts:
+    def of_events(
+        hits: Events, false_alarms: Events, misses: Events, substitutions: Array
+    ) -> Counts:
+        """Build counts in which each event counts once."""
         parts = [hits, false_alarms, misses]
         outcome = np.array([HIT, FALSE_ALARM, MISS]).repeat([len(part) for part in parts])
-        return Counts(Events.concat(parts), outcome, np.ones(len(outcome)), subs)
+        return Counts(Events.concat(parts), outcome, np.ones(len(outcome)), substitutions)
 
 
 Severity = Callable[[Array, Array | int], Array]
-"""(clip, label): the severity of each."""
+"""A function that returns the severity of false alarms, given their clips and labels."""
 
 
 def severity_by_scene(plausibility: Array, scene: Array) -> Severity:
-    """From scenes x classes, and each clip's row in that."""
-    return partial(_in_scene, 1.0 - plausibility, scene)
+    """Take the severity from a matrix of scenes x classes. `scene` is each clip's row in it."""
+    return partial(_look_up_scene_severity, 1.0 - plausibility, scene)
 
 
 def severity_by_clip(reference: Events, clips: int) -> Severity:
-    """Severe where the reference has the class nowhere in the clip."""
+    """Count a false alarm as severe if its class is absent from the reference of its clip."""
     # The last cell lies above all others, so that every search ends on a cell.
     cells = np.append(np.sort(reference.separate_classes(clips).clip), np.iinfo(np.int64).max)
-    return partial(_in_clip, cells, clips)
+    return partial(_look_up_clip_severity, cells, clips)
 
 
-def _in_scene(severity: Array, scene: Array, clip: Array, label: Array | int) -> Array:
-    found: Array = severity[scene[clip], label]
-    return found
+def _look_up_scene_severity(
+    severity: Array, scene: Array, clip: Array, label: Array | int
+) -> Array:
+    values: Array = severity[scene[clip], label]
+    return values
 
 
-def _in_clip(cells: Array, clips: int, clip: Array, label: Array | int) -> Array:
+def _look_up_clip_severity(cells: Array, clips: int, clip: Array, label: Array | int) -> Array:
     cell = label * clips + clip
     absent: Array = cells[cells.searchsorted(cell)] != cell
     return absent.astype(np.float64)
 
 
 Summing = Callable[[Array, Array, Array, int], Array]
-"""(clip, column, amount, width): the rows' amounts summed into `width` columns on the last axis."""
+"""A function (clip, column, amount, width) that sums amounts into `width` columns.
+
+The columns are the last axis. The clips let it weight the rows, for example once per resample.
+"""
 
 
 def plain_sum(clip: Array, column: Array, amount: Array, width: int) -> Array:
+    """Sum amounts by column, with the same weight for all clips."""
     return np.bincount(column, amount, width).astype(np.float64, copy=False)
 
 
 def unknown_sum(clip: Array, column: Array, amount: Array, width: int) -> Array:
+    """Return NaN for every column, for counts that are not known."""
     return np.full(width, np.nan)
 
 
 @dataclass(frozen=True, eq=False)
 class Totals:
-    """The measures of counts under one way of summing, each computed when first read."""
+    """The measures of a set of counts. Each is computed when it is first read."""
 
     counts: Counts
     severity: Array | None
-    """Of each row, and 0 unless it is a false alarm. None without an incidence."""
+    """The severity of each row, which is 0 except for false alarms. None without an incidence."""
     scene: Array
-    """Of each clip, and 0 if there are no `scenes`."""
+    """The scene of each clip, or 0 if there are no `scenes`."""
     scenes: int
     classes: int
     reference_classes: int
-    """The first classes are the reference's. Only those have true negatives."""
+    """The number of the reference's classes. They come first, and only they have true negatives."""
     durations: Array | None
     summed: Summing = plain_sum
     clip_class: Array | None = None
-    """The class for which all of each clip counts, whatever is detected there; -1 for none."""
+    """For each clip, the class to which all of its counts go whatever their label, or -1."""
 
     def under(self, summed: Summing) -> Totals:
+        """Return the totals of the same counts with another way of summing them."""
         return replace(self, summed=summed)
 
     @cached_property
     def by_class(self) -> dict[str, Array]:
+        return measure(self.class_sums)
+
+    @cached_property
+    def class_sums(self) -> Sums:
         counts = self.counts
         if self.clip_class is None:
-            sums, unscored = self._sums(counts.where.label, self.classes)
+            sums, unscored = self._sum_groups(counts.where.label, self.classes)
         else:
-            owner, (owned,) = self.clip_class[counts.where.clip], (self.clip_class >= 0).nonzero()
-            sums, unscored = self._sums(
-                np.where(owner < 0, counts.where.label, owner), self.classes
+            target, (clips,) = self.clip_class[counts.where.clip], (self.clip_class >= 0).nonzero()
+            sums, unscored = self._sum_groups(
+                np.where(target < 0, counts.where.label, target), self.classes
             )
-            swaps = owned, self.clip_class[owned], counts.substitutions[owned]
-            sums = sums._replace(substitutions=self.summed(*swaps, self.classes))
+            substitutions = clips, self.clip_class[clips], counts.substitutions[clips]
+            sums = sums._replace(substitutions=self.summed(*substitutions, self.classes))
         if self.durations is not None:
-            sums = sums._replace(hours=self._per_scene(self.durations).sum(-1)[..., None] / HOUR)
+            sums = sums._replace(hours=self._sum_by_scene(self.durations).sum(-1)[..., None] / HOUR)
         if counts.segments is not None:
-            segments = self._per_scene(counts.segments).sum(-1, keepdims=True)
+            segments = self._sum_by_scene(counts.segments).sum(-1, keepdims=True)
             is_known = np.arange(self.classes) < self.reference_classes
             negatives = np.where(is_known, segments - unscored - sums.tp - sums.fn, np.nan)
             sums = sums._replace(tn=negatives - sums.fp, negatives=negatives)
-        return measure(sums)
+        return sums
 
     @cached_property
     def by_scene(self) -> dict[str, Array]:
-        return self._in_hours(self._by_scene)
+        return measure(self.scene_sums)
+
+    @cached_property
+    def scene_sums(self) -> Sums:
+        return _convert_to_hours(self._exact_scene_sums)
 
     @cached_property
     def by_scene_class(self) -> Sums:
-        """Scenes x classes in one row. There can be millions, so they have no rates."""
+        """The counts of scenes x classes in one row, without rates, as there can be millions."""
         where = self.counts.where
         cell = self.scene[where.clip] * self.classes + where.label
-        return self._sums(cell, max(self.scenes, 1) * self.classes)[0]
+        return self._sum_groups(cell, max(self.scenes, 1) * self.classes)[0]
 
     @cached_property
     def micro(self) -> dict[str, Array]:
-        sums: list[Any] = [c if isinstance(c, float) else c.sum(-1) for c in self._by_scene]
-        return self._in_hours(Sums(*sums))
+        sums: list[Any] = [c if isinstance(c, float) else c.sum(-1) for c in self._exact_scene_sums]
+        return measure(_convert_to_hours(Sums(*sums)))
 
     @cached_property
     def macro(self) -> dict[str, Array]:
@@ -158,38 +181,34 @@ class Totals:
 
     @cached_property
     def scene_macro(self) -> dict[str, Array]:
-        return self._if_scenes(average(self.by_scene, skip_empty=False))
+        return self._require_scenes(average(self.by_scene, skip_empty=False))
 
     @cached_property
     def scene_harmonic(self) -> dict[str, Array]:
-        return self._if_scenes(harmonic_average(self.by_scene))
+        return self._require_scenes(harmonic_average(self.by_scene))
 
-    def _if_scenes(self, means: dict[str, Array]) -> dict[str, Array]:
+    def _require_scenes(self, means: dict[str, Array]) -> dict[str, Array]:
         return means if self.scenes else {name: mean * np.nan for name, mean in means.items()}
 
-    @staticmethod
-    def _in_hours(sums: Sums) -> dict[str, Array]:
-        return measure(sums._replace(hours=sums.hours / HOUR))
-
     @cached_property
-    def _by_scene(self) -> Sums:
-        """With microseconds for hours, which add up exactly."""
+    def _exact_scene_sums(self) -> Sums:
+        """The sums of each scene. Their `hours` are in microseconds, which add up exactly."""
         counts, scenes = self.counts, max(self.scenes, 1)
         scene = self.scene[counts.where.clip]
-        sums, unscored = self._sums(scene, scenes)
-        sums = sums._replace(substitutions=self._per_scene(counts.substitutions))
+        sums, unscored = self._sum_groups(scene, scenes)
+        sums = sums._replace(substitutions=self._sum_by_scene(counts.substitutions))
         if self.durations is not None:
-            sums = sums._replace(hours=self._per_scene(self.durations))
+            sums = sums._replace(hours=self._sum_by_scene(self.durations))
         if counts.segments is None:
             return sums
         known = (counts.outcome == FALSE_ALARM) & (counts.where.label < self.reference_classes)
         false = self.summed(counts.where.clip[known], scene[known], counts.amount[known], scenes)
-        decisions = self._per_scene(counts.segments) * self.reference_classes - unscored
+        decisions = self._sum_by_scene(counts.segments) * self.reference_classes - unscored
         negatives = decisions - sums.tp - sums.fn
         return sums._replace(tn=negatives - false, negatives=negatives)
 
-    def _sums(self, group: Array, groups: int) -> tuple[Sums, Array]:
-        """The counts of each group of rows, and how much of it is unscored."""
+    def _sum_groups(self, group: Array, groups: int) -> tuple[Sums, Array]:
+        """Sum the counts of each group of rows, and separately its unscored segments."""
         counts, clip = self.counts, self.counts.where.clip
         sums = self.summed(
             clip, group * OUTCOMES + counts.outcome, counts.amount, groups * OUTCOMES
@@ -201,5 +220,9 @@ class Totals:
         severe = counts.amount[rows] * self.severity[rows]
         return Sums(tp, fp, self.summed(clip[rows], group[rows], severe, groups), fn), unscored
 
-    def _per_scene(self, per_clip: Array) -> Array:
+    def _sum_by_scene(self, per_clip: Array) -> Array:
         return self.summed(np.arange(len(self.scene)), self.scene, per_clip, max(self.scenes, 1))
+
+
+def _convert_to_hours(sums: Sums) -> Sums:
+    return sums._replace(hours=sums.hours / HOUR)

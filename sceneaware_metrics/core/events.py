@@ -14,7 +14,7 @@ from .timebase import to_seconds
 
 @dataclass(frozen=True, eq=False)
 class Events:
-    """`clip` and `label` index lists of names kept elsewhere. Times are microseconds."""
+    """A table of events. `clip` and `label` index lists of names, and times are microseconds."""
 
     clip: Array
     label: Array
@@ -34,21 +34,21 @@ class Events:
         return Events(*map(np.concatenate, zip(nothing, *columns, strict=True)))
 
     def renumber(self, clips: Array, labels: Array) -> Events:
-        """The events under new indices. Those whose clip or label becomes -1 are left out."""
+        """Give clips and labels new indices. Events whose clip or label becomes -1 are dropped."""
         events = Events(clips[self.clip], labels[self.label], self.onset, self.offset)
         if clips.min(initial=0) >= 0 and labels.min(initial=0) >= 0:
             return events
         return events[(events.clip >= 0) & (events.label >= 0)]
 
     def separate_classes(self, clips: int) -> Events:
-        """With each class of each clip as a clip of its own, so that classes never meet."""
+        """Make each class of each clip a clip of its own, so that classes are never compared."""
         return Events(self.label * clips + self.clip, self.label, self.onset, self.offset)
 
     def sort_by_onset(self) -> Events:
         return self[np.lexsort((self.onset, self.clip))]
 
     def ends(self, clips: int) -> Array:
-        """The last offset in each clip; 0 for one without events."""
+        """Return the last offset in each clip, or 0 for a clip without events."""
         ends = np.zeros(clips, np.int64)
         np.maximum.at(ends, self.clip, self.offset)
         return ends
@@ -58,6 +58,7 @@ class Events:
         return int(self.offset.max(initial=0))
 
     def to_frame(self, clips: Sequence[str], labels: Sequence[str]) -> pd.DataFrame:
+        """Convert to a DataFrame with names and seconds, in the columns that DCASE uses."""
         return pd.DataFrame(
             {
                 "filename": np.array(clips, dtype=object)[self.clip],

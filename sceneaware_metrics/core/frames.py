@@ -1,4 +1,8 @@
-"""The time grid of frame scores. Regular frames need no array until all their edges are used."""
+"""The times of frame scores, and the pooling of frames into other frames.
+
+Scores are stored in slots. A slot holds a frame or a break, which marks a gap between frames or the
+end of a clip. The edges of regular frames are computed only when they are needed.
+"""
 
 from __future__ import annotations
 
@@ -15,16 +19,16 @@ from .events import Events
 from .spans import Axis
 from .timebase import MAX_SECONDS, MICROSECONDS, as_decimal, to_microseconds
 
-# Offsets written as onset + hop miss the next onset by a rounding error. Up to this many
-# microseconds, and a tenth of the frame, that is neither a gap nor an overlap.
+# An offset computed as onset + hop can miss the next onset by a rounding error. A difference of at
+# most this many microseconds, and at most a tenth of the frame, is neither a gap nor an overlap.
 ROUNDING_SLACK = 1000
 
 
 @dataclass(frozen=True, eq=False)
 class Frames:
-    """One clip's slots in time. A frame ends where the next slot starts.
+    """The slots of one clip. A frame ends where the next slot starts.
 
-    A slot that is no frame follows each unbroken run of frames, so a detection ends there.
+    A break follows each run of adjacent frames, so that a detection ends there.
     """
 
     count: int
@@ -34,20 +38,21 @@ class Frames:
     end: int
     hop: float | None = None
     given_edges: Array | None = None
-    """Without a hop, where each slot starts."""
+    """The start of each slot, if there is no `hop`."""
     offsets: Array | None = None
-    """Only if frames overlap: where each really ends."""
+    """The end of each frame, if frames overlap."""
 
     @staticmethod
     def regular(count: int, hop: float, where: str) -> Frames:
+        """Build `count` frames of `hop` seconds. `where` names the clip in error messages."""
         if count * hop > MAX_SECONDS:
             raise InputError(f"{where}: {count:,} frames of {hop:g} s last more than 10^8 s.")
         slots = count + 1 if count else 0
         return Frames(count, slots, slice(count), int(to_microseconds(count * hop)), hop)
 
     @staticmethod
-    def of(timestamps: Any, count: int, where: str) -> Frames:
-        """From count + 1 edges, or `count` pairs of onset and offset, in seconds."""
+    def from_timestamps(timestamps: Any, count: int, where: str) -> Frames:
+        """Build frames from count + 1 edges, or from `count` onsets and offsets, in seconds."""
         seconds = as_decimal(timestamps)
         if seconds.shape not in ((count + 1,), (count, 2)):
             raise InputError(
@@ -65,15 +70,20 @@ class Frames:
             raise InputError(
                 f"{where}: the timestamps do not increase at frame {frame + 1} "
                 f"({onset[frame] / MICROSECONDS:g} to {offset[frame] / MICROSECONDS:g} s). "
-                "Frames must be in order and last a while."
+                "Frames must be in order and have a positive length."
             )
         if (offset <= 0).any():
             raise InputError(f"{where}: a frame ends at or before 0 s. Times count from 0.")
-        return Frames.of_pairs(onset, offset, np.minimum((offset - onset) // 10, ROUNDING_SLACK))
+        return Frames.from_microseconds(
+            onset, offset, np.minimum((offset - onset) // 10, ROUNDING_SLACK)
+        )
 
     @staticmethod
-    def of_pairs(onset: Array, offset: Array, slack: Array | None = None) -> Frames:
-        """From rising times in microseconds. Up to its `slack`, a frame ends at the next onset."""
+    def from_microseconds(onset: Array, offset: Array, slack: Array | None = None) -> Frames:
+        """Build frames from increasing onsets and offsets in microseconds.
+
+        A frame that ends within its `slack` of the next onset is taken to end exactly there.
+        """
         count, edges = len(onset), np.append(onset, offset[-1:])
         gap = edges[1:] - offset
         if slack is not None:
@@ -87,25 +97,26 @@ class Frames:
 
     @property
     def edges(self) -> Array:
-        """Where each slot starts."""
+        """The start of each slot, in microseconds."""
         if self.given_edges is not None:
             return self.given_edges
         return to_microseconds(np.arange(self.slots) * float(self.hop or 0))
 
     @property
     def step(self) -> float:
-        """The usual seconds from one frame to the next."""
+        """The typical time from one frame to the next, in seconds."""
         if self.hop or not self.count:
             return self.hop or 0.0
         return float(np.median(np.diff(self.edges[:1000]))) / MICROSECONDS
 
     def pairs(self) -> tuple[Array, Array]:
+        """Return the onsets and offsets of the frames, in microseconds."""
         edges = self.edges
         return edges[self.place], edges[1:][self.place] if self.offsets is None else self.offsets
 
 
 class Grid:
-    """The slots of all clips in a row, after one that is no frame."""
+    """The slots of all clips, one clip after another. The first slot is a break."""
 
     def __init__(self, clips: Sequence[Frames]) -> None:
         self.frames, self._distinct = clips, dict.fromkeys(clips)
@@ -115,10 +126,10 @@ class Grid:
         self.ends = np.array([frames.end for frames in clips], np.int64)
 
     @staticmethod
-    def of_frames(clip: Array, onset: Array, offset: Array, clips: int) -> Grid:
-        """From frames that are sorted and do not overlap."""
+    def from_frames(clip: Array, onset: Array, offset: Array, clips: int) -> Grid:
+        """Build a grid from frames that are sorted and do not overlap."""
         cuts = clip.searchsorted(np.arange(1, clips))
-        return Grid([*map(Frames.of_pairs, np.split(onset, cuts), np.split(offset, cuts))])
+        return Grid([*map(Frames.from_microseconds, np.split(onset, cuts), np.split(offset, cuts))])
 
     @cached_property
     def edges(self) -> Array:
@@ -131,7 +142,7 @@ class Grid:
 
     @cached_property
     def breaks(self) -> Array:
-        """The slots that are no frames."""
+        """The indices of the slots that are not frames."""
         breaks = [np.unique(self.first - 1)]
         if any(not isinstance(frames.place, slice) for frames in self._distinct):
             for first, frames in zip(self.first, self.frames, strict=False):
@@ -145,7 +156,7 @@ class Grid:
         return is_frame
 
     def locate(self, slots: Array) -> tuple[Array, Array]:
-        """The clip and the start of some slots, without arrays as long as the grid."""
+        """Return the clip and the start of these slots, without building arrays for all slots."""
         clip = self.first.searchsorted(slots, "right") - 1
         hop, *others = {frames.hop for frames in self._distinct}
         if hop is None or others:
@@ -157,13 +168,13 @@ MAX_PARTS = 2**28
 
 
 class Pooling(NamedTuple):
-    """New frame i pools the old frames `source[first[i]:first[i + 1]]`."""
+    """A plan for pooling frames: new frame i pools the frames `source[first[i]:first[i + 1]]`."""
 
     grid: Grid
     source: Array
     first: Array
     weight: Array | None = None
-    """Of each source in its frame's mean. Without weights, the largest value wins."""
+    """The weight of each source in the mean. Without weights, pooling takes the maximum."""
 
     def __call__(self, values: Array) -> Array:
         parts = values[self.source]
@@ -175,50 +186,57 @@ class Pooling(NamedTuple):
         # Dividing last keeps the mean of 0s and 1s exact, so that one half is not above 0.5.
         total = np.add.reduceat(self.weight, self.first)
         mean = np.add.reduceat(parts * self.weight, self.first) / total
-        # Rounding must not part the means of equal scores, which are ties.
+        # The means of equal scores must stay equal despite rounding, because they are ties.
         return np.clip(mean, np.minimum.reduceat(parts, self.first), largest).astype(values.dtype)
 
 
-def flattening(frames: Events, clips: int) -> Pooling:
-    """Cuts overlapping frames at every edge. A detection is the union of the active frames."""
+def plan_flattening(frames: Events, clips: int) -> Pooling:
+    """Plan to cut overlapping frames at every edge, giving each piece the largest score over it.
+
+    A detection is then the union of the active frames.
+    """
     axis = Axis(clips, frames.end)
-    starts, stops = axis.key(frames.clip, frames.onset), axis.key(frames.clip, frames.offset)
+    starts, stops = axis.keys(frames)
     borders = np.unique(np.concatenate([starts, stops]))
-    source, piece = _parts(borders.searchsorted(starts), borders.searchsorted(stops))
-    order, first = _grouped(piece)
+    source, piece = _expand_parts(borders.searchsorted(starts), borders.searchsorted(stops))
+    order, first = _group_keys(piece)
     piece = piece[order[first]]
     (clip, onset), (_, offset) = axis.split(borders[piece]), axis.split(borders[piece + 1])
-    return Pooling(Grid.of_frames(clip, onset, offset, clips), source[order], first)
+    return Pooling(Grid.from_frames(clip, onset, offset, clips), source[order], first)
 
 
-def averaging(
+def plan_averaging(
     frames: Events, clips: int, segments: tuple[Array, Array], border: Callable[[Array], Array]
 ) -> Pooling:
-    """The mean of each segment's frames, by their time in it, and then of its windows.
+    """Plan to average the frames in each segment: by their time in it, and then over windows.
 
-    A frame's `label` is the number of its window, and `segments` is the range that it overlaps.
+    The `label` of a frame is the number of its window, and `segments` is the range of segments that
+    it overlaps. `border` gives the start of a segment.
     """
     first, stop = segments
-    source, segment = _parts(first, np.where(frames.offset > frames.onset, stop, first))
+    source, segment = _expand_parts(first, np.where(frames.offset > frames.onset, stop, first))
     time = np.minimum(frames.offset[source], border(segment + 1))
     time -= np.maximum(frames.onset[source], border(segment))
     keys = Axis(clips, int(stop.max(initial=0))).key(frames.clip[source], segment)
-    order, starts = _grouped(keys)
+    order, starts = _group_keys(keys)
     source, time, segment = source[order], time[order], segment[order[starts]]
 
-    # The frames of one window are adjacent, and so they are within each segment.
+    # The frames of one window are adjacent in the input, and the stable sort keeps them so.
     new_window = np.diff(frames.label[source], prepend=-1) != 0
     new_window[starts] = True
     window = new_window.cumsum() - 1
     windows = np.diff(window[starts], append=window[-1:] + 1)
-    # A window that covers less of a segment than the first is stretched to count as much.
+    # Each window in a segment gets the same total weight as the first one.
     covered = np.bincount(window, time)
     weight = time * (covered[window[starts]].repeat(windows) / covered)[window]
-    grid = Grid.of_frames(frames.clip[source[starts]], border(segment), border(segment + 1), clips)
+    grid = Grid.from_frames(
+        frames.clip[source[starts]], border(segment), border(segment + 1), clips
+    )
     return Pooling(grid, source, starts, weight)
 
 
-def _parts(first: Array, stop: Array) -> tuple[Array, Array]:
+def _expand_parts(first: Array, stop: Array) -> tuple[Array, Array]:
+    """Expand ranges as `expand_ranges` does, but refuse to create too many parts."""
     if (parts := int((stop - first).sum(dtype=float))) > MAX_PARTS:
         raise InputError(
             f"Pooling would cut the frames into {parts:,} parts, and the limit is {MAX_PARTS:,}. "
@@ -227,8 +245,8 @@ def _parts(first: Array, stop: Array) -> tuple[Array, Array]:
     return expand_ranges(first, stop)
 
 
-def _grouped(keys: Array) -> tuple[Array, Array]:
-    """The stable order of the keys, and where each distinct one starts in that order."""
+def _group_keys(keys: Array) -> tuple[Array, Array]:
+    """Return the stable order of the keys, and where each distinct key starts in that order."""
     order = keys.argsort(kind="stable")
     rising = keys[order]
     is_first = np.ones(len(keys), bool)

@@ -1,4 +1,4 @@
-"""Short hashes that do not depend on the order of rows. Signatures publish them."""
+"""Short hashes for signatures. They do not depend on the order of rows."""
 
 import hashlib
 import json
@@ -15,11 +15,12 @@ _FACTOR, _SHIFT = np.array(0x9E3779B97F4A7C15, np.uint64), np.array(29, np.uint6
 
 
 def digest(content: Any) -> str:
+    """Hash any content that JSON can represent into ten hexadecimal digits."""
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:10]
 
 
 def row_hashes(events: Events) -> Array:
-    """Each row mixed into one number, and those sorted."""
+    """Hash each event into one number, and return the numbers sorted."""
     mixed = np.zeros(len(events), np.uint64)
     for column in (events.clip, events.label, events.onset, events.offset):
         mixed += column.astype(np.int64, copy=False).view(np.uint64)
@@ -30,11 +31,12 @@ def row_hashes(events: Events) -> Array:
 
 
 def events_digest(events: Events) -> str:
+    """Hash a table of events, whatever the order of its rows."""
     return hashlib.sha256(row_hashes(events).astype("<u8").tobytes()).hexdigest()
 
 
 def annotations_digest(table: Annotations) -> str:
-    """Independent of the order of rows, and of the folders and extensions of the clips' names."""
+    """Hash annotations, ignoring the order of rows and the folders and extensions of clip names."""
     stems = [path_parts(clip)[-1:] for clip in table.clips]
     clips, labels = sorted(set(map(str, stems))), sorted(set(table.labels))
     rows = index_names(map(str, stems), clips), index_names(table.labels, labels)

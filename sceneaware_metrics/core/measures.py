@@ -1,4 +1,4 @@
-"""Every formula, written once. All broadcast over classes, scenes, thresholds and resamples."""
+"""The formulas of all measures. They broadcast over classes, scenes, thresholds and resamples."""
 
 from typing import NamedTuple
 
@@ -43,7 +43,7 @@ class Sums(NamedTuple):
 
 
 def measure(sums: Sums) -> dict[str, Array]:
-    """The counts and rates of summed counts, by name."""
+    """Compute all counts and rates from summed counts, and return them by name."""
     tp, fp, fp2, fn = sums[:4]
     zero = np.zeros_like(tp)
     substitutions, tn, negatives, hours = (count + zero for count in sums[4:])
@@ -61,7 +61,7 @@ def measure(sums: Sums) -> dict[str, Array]:
         "fp2": fp2,
         "fn": fn,
         "tn": tn,
-        "precision": hits / np.maximum(tp + fp, 1),  # 0 for a class that is never predicted
+        "precision": hits / np.maximum(tp + fp, 1),  # It is 0 for a class that is never predicted.
         "recall": recall,
         "f_score": 2 * hits / (2 * hits + fp + fn),
         "iou": 2 * hits / (2 * hits + 2 * fp + 2 * fn),
@@ -81,9 +81,10 @@ def measure(sums: Sums) -> dict[str, Array]:
 
 
 def average(measures: dict[str, Array], skip_empty: bool = True) -> dict[str, Array]:
-    """The mean of each rate over the classes or scenes (the last axis) where it is defined.
+    """Average each rate over the classes or scenes (the last axis) where it is defined.
 
-    An empty one has no TP, FP or FN, and so no rates but a specificity and an accuracy of 1.
+    `skip_empty` leaves out those without any TP, FP or FN. Their only defined rates would be a
+    specificity and an accuracy of 1.
     """
     rates = np.array([measures[name] for name in RATES])
     if skip_empty:
@@ -92,14 +93,14 @@ def average(measures: dict[str, Array], skip_empty: bool = True) -> dict[str, Ar
 
 
 def harmonic_average(measures: dict[str, Array]) -> dict[str, Array]:
-    """The harmonic mean of each rate over the last axis, where it is defined. One 0 makes it 0."""
+    """Compute the harmonic mean of each rate's defined values. A single 0 makes it 0."""
     with np.errstate(divide="ignore"):
         means = 1 / mean_of_defined(1 / np.array([measures[name] for name in RATES]))
     return dict(zip(RATES, means, strict=True))
 
 
 def mean_of_defined(values: Array) -> Array:
-    """The mean over the last axis without NaNs; NaN if nothing is left."""
+    """Average over the last axis, skipping NaNs. The result is NaN if all values are."""
     defined = ~np.isnan(values)
     mean: Array = np.where(defined, values, 0).sum(-1) / _or_nan(defined.sum(-1))
     return mean

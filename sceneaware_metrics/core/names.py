@@ -1,6 +1,5 @@
-"""How the names of clips, classes and scenes match across files."""
+"""Matching the names of clips, classes and scenes across files."""
 
-import difflib
 import re
 from collections import defaultdict
 from collections.abc import Container, Iterable, Mapping, Sequence
@@ -26,7 +25,7 @@ def without_audio_extension(name: str) -> str:
 
 
 def as_text(name: str) -> str:
-    """With the bytes of a file name that are not UTF-8 spelled out, so that tables can hold it."""
+    """Escape the bytes of a file name that are not valid UTF-8, so that a table can hold it."""
     return name.encode(errors="backslashreplace").decode()
 
 
@@ -35,13 +34,14 @@ def is_audio(name: str) -> bool:
 
 
 def path_parts(name: str) -> tuple[str, ...]:
+    """Split a clip's name into its folders and its file name without the audio extension."""
     parts = normalize("NFC", without_audio_extension(name)).replace("\\", "/").split("/")
     return tuple(part for part in parts if part not in ("", "."))
 
 
 def check_distinct(clips: Sequence[str], source: str) -> None:
     """Refuse one clip under two spellings. `a.wav` and `a.flac` may be two clips."""
-    text = "\0".join(clips)  # all at once, because there may be 100,000
+    text = "\0".join(clips)  # One string is faster to normalize than 100,000 names.
     plain = normalize("NFC", text).replace("\\", "/").replace("\ufeff", "")
     names = (_NEEDLESS_PARTS.sub("", plain) if "./" in plain or "//" in plain else plain).split(
         "\0"
@@ -51,15 +51,19 @@ def check_distinct(clips: Sequence[str], source: str) -> None:
         return
     first: dict[str, str] = {}
     for name, clip in sorted(zip(names, clips, strict=False)):
-        if twin := first.get(name) or first.get(without_audio_extension(name)):
+        if other := first.get(name) or first.get(without_audio_extension(name)):
             raise InputError(
-                f"{source}: {listed([twin, clip])} seem to be one clip. Spell its name one way."
+                f"{source}: {listed([other, clip])} seem to be one clip. Spell its name one way."
             )
         first[name] = clip
 
 
 def match_clips(names: Sequence[str], known: Sequence[str], source: str, target: str) -> Array:
-    """For each name of `source`, the index of its clip among those `known` to `target`, or -1."""
+    """Find each name among the `known` clips, and return its index or -1.
+
+    Names match without their audio extensions, and one path may be the end of the other. `source`
+    and `target` name the two tables in error messages.
+    """
     exact = index_names(names, known)
     if exact.min(initial=0) >= 0:
         return exact
@@ -70,7 +74,8 @@ def match_clips(names: Sequence[str], known: Sequence[str], source: str, target:
         whole[parts].append(index)
         for start in range(1, len(parts)):
             endings[parts[start:]].append(index)
-    deepest = max(map(len, whole), default=0)  # no longer ending fits, and trying each is quadratic
+    # A longer ending cannot match, and trying all endings would take quadratic time.
+    deepest = max(map(len, whole), default=0)
     taken: dict[int, str] = {}
     for row, name in enumerate(names):
         if found[row] < 0:
@@ -85,9 +90,9 @@ def match_clips(names: Sequence[str], known: Sequence[str], source: str, target:
                     f"{listed([known[index] for index in fits])}. Write more of its path."
                 )
             found[row] = fits[0] if fits else -1
-        if found[row] >= 0 and (rival := taken.setdefault(found[row], name)) != name:
+        if found[row] >= 0 and (other := taken.setdefault(found[row], name)) != name:
             raise InputError(
-                f"{source}: the clips {listed([rival, name])} both match "
+                f"{source}: the clips {listed([other, name])} both match "
                 f"{quoted(known[found[row]])} of {target}. Give each clip one name, with its path."
             )
     return np.array(found, np.int64)
@@ -95,21 +100,30 @@ def match_clips(names: Sequence[str], known: Sequence[str], source: str, target:
 
 @lru_cache(maxsize=2**14)
 def normalize_name(name: str) -> str:
-    """Without what the eye cannot tell apart either: kinds of space, and composed accents."""
+    """Remove differences in case, spacing, underscores and the encoding of accents."""
     return " ".join(normalize("NFKC", name).replace("_", " ").casefold().split())
 
 
-def _letters(name: str) -> str:
+def _keep_letters(name: str) -> str:
+    """Keep only the letters and digits of a name."""
     return re.sub(r"[\W_]+", "", normalize_name(name))[:100]
 
 
-def _shortened(letters: str) -> list[str]:
-    """Without one letter. Digits stay, since class1 is no slip for class2."""
-    return [letters[:i] + letters[i + 1 :] for i, own in enumerate(letters) if not own.isdigit()]
+def _list_typo_keys(letters: str) -> list[str]:
+    """Return the letters, and each way to delete one. Names one typo apart share such a key.
+
+    Digits are never deleted, because "class1" is not a misspelling of "class2".
+    """
+    places = [place for place, letter in enumerate(letters) if not letter.isdigit()]
+    return [letters, *(letters[:place] + letters[place + 1 :] for place in places)]
+
+
+def _replaces_letters(first: str, second: str) -> bool:
+    return len(first) == len(second) and sorted(first) != sorted(second)
 
 
 class Vocabulary:
-    """Known labels or scenes. Others match them ignoring case and space versus underscore."""
+    """Known labels or scenes, which match other names after `normalize_name`."""
 
     def __init__(self, names: Iterable[str]) -> None:
         self._spellings: dict[str, list[str]] = {}
@@ -120,7 +134,7 @@ class Vocabulary:
         return bool(self._spellings)
 
     def find(self, name: str, source: str, apart: Container[str] = ()) -> str | None:
-        """The known name for this one. Names that are both `apart` never stand for each other."""
+        """Return the known spelling of a name, or None. Two names in `apart` never match."""
         spellings = self._spellings.get(normalize_name(name), [])
         if name in spellings:
             return name
@@ -134,48 +148,56 @@ class Vocabulary:
         return spellings[0] if spellings else None
 
     def closest(self, name: str) -> str | None:
-        close = difflib.get_close_matches(normalize_name(name), self._spellings, n=1)
-        return self._spellings[close[0]][0] if close else None
+        """Return a known name that differs from this one only by punctuation or by one typo.
 
-    def misspelt(self, name: str) -> str | None:
-        """The known name from which this one differs by a single slip, or by punctuation.
-
-        That is much stricter than `closest`: Eastern and Western Bluebird are two birds.
+        A typo is one letter that is added, missing, replaced or moved.
         """
-        letters = _letters(name)
-        for key in (letters, *_shortened(letters)):
-            for known in self._by_slip.get(key, ()):
-                other = _letters(known)
-                # In a short word, one other letter makes another word: cat and car.
-                replaced = len(other) == len(letters) and sorted(other) != sorted(letters)
-                if len(letters) >= (5 if replaced else 3) and len(other) >= 3:
+        letters = _keep_letters(name)
+        for key in _list_typo_keys(letters):
+            for known in self._by_typo_key.get(key, ()):
+                other = _keep_letters(known)
+                replacements = sum(map(str.__ne__, letters, other))
+                if min(len(letters), len(other)) >= 3 and (
+                    replacements <= 1 or not _replaces_letters(letters, other)
+                ):
                     return known
         return None
 
+    def misspelt(self, name: str) -> str | None:
+        """Return the `closest` name, unless the two are likely to be different words.
+
+        In a short word, replacing one letter usually gives another word, as in "cat" and "car".
+        """
+        known, letters = self.closest(name), _keep_letters(name)
+        if known and len(letters) < 5 and _replaces_letters(letters, _keep_letters(known)):
+            return None
+        return known
+
     @cached_property
-    def _by_slip(self) -> dict[str, list[str]]:
-        found = defaultdict(list)
+    def _by_typo_key(self) -> dict[str, list[str]]:
+        names = defaultdict(list)
         for name, *_ in self._spellings.values():
-            letters = _letters(name)
-            for key in (letters, *_shortened(letters)):
-                found[key].append(name)
-        return found
+            for key in _list_typo_keys(_keep_letters(name)):
+                names[key].append(name)
+        return names
 
     def hint(self, name: str) -> str:
-        """A question to append to a notice, if the name looks like a slip."""
-        close = self.closest(name)
+        """Return a question to append to a notice if the name looks misspelt, or else ""."""
+        close = self.misspelt(name)
         return f" Is {quoted(name)} meant to be {quoted(close)}?" if close else ""
 
     def suggestion(self, name: str) -> str:
+        """Return a sentence for an error about an unknown name: a close name, or the known ones."""
         if close := self.closest(name):
             return f"Did you mean {quoted(close)}?"
         known = sorted(name for spellings in self._spellings.values() for name in spellings)
-        return f"Known are {listed(known)}."
+        return f"The known names are {listed(known)}."
 
     def notices(self, noun: str) -> list[str]:
+        """Return a notice for each group of known names that differ only in case or spacing."""
         return [
             f"The {noun} {listed(sorted(spellings))} differ only in case or spacing and are kept "
-            "apart. If they are one, spell them alike."
+            "apart. If they mean the same, spell them the same way."
             for _, spellings in sorted(self._spellings.items())
             if len(spellings) > 1
         ]
@@ -184,7 +206,10 @@ class Vocabulary:
 def per_class(
     setting: float | Mapping[str, float], classes: list[str], needed: Array, noun: str
 ) -> Array:
-    """A setting's value for each class. Only those `needed` must have one."""
+    """Expand a setting into one value for each class.
+
+    A class that a mapping lacks gets NaN, or is refused if `needed` marks it.
+    """
     if not isinstance(setting, Mapping):
         return np.full(len(classes), setting)
     given = {str(name): value for name, value in setting.items()}
@@ -200,6 +225,6 @@ def per_class(
 
 
 def index_names(names: Iterable[str | None], known: Sequence[str]) -> Array:
-    """The index of each name in `known`, or -1."""
+    """Return the index of each name in `known`, or -1."""
     index: dict[str | None, int] = dict(zip(known, count()))
     return np.fromiter(map(index.get, names, repeat(-1)), np.int64)

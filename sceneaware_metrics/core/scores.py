@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from ..errors import InputError, SettingError, check_range, listed, quoted
 from .arrays import Array, as_array, is_bfloat16
 from .events import Events
-from .frames import Frames, Pooling, flattening
+from .frames import Frames, Pooling, plan_flattening
 from .names import index_names, per_class
 from .timebase import MAX_SECONDS, MICROSECONDS, as_decimal, to_seconds
 from .tracks import DEFAULT_THRESHOLD, Tracks
@@ -56,7 +56,7 @@ class Scores:
         first = next(iter(given), None)
         self.bfloat16 = is_bfloat16(first)
         self.untimed = timestamps is None and hop is None and as_array(first).ndim == 1
-        """Whether these are the scores of whole clips. Each then has one frame."""
+        """Whether these are the scores of whole clips. Each clip then has one frame."""
         if self.untimed:
             rows = given if hasattr(given, "ndim") else [*map(as_array, given)]
             given, hop = as_array(rows)[:, None], 1 / MICROSECONDS
@@ -67,10 +67,10 @@ class Scores:
                 "Scores are clips x frames x classes, or a list with one frames x classes array "
                 "per clip, for at least one clip. For a single clip, pass [array]."
             )
-        self.clips = _names(clips, len(self.values), "clips")
-        self.classes = _names(classes, self.values[0].shape[1], "classes")
+        self.clips = _read_names(clips, len(self.values), "clips")
+        self.classes = _read_names(classes, self.values[0].shape[1], "classes")
         self._check_values(whole)
-        self.frames = self._frames(timestamps, hop)
+        self.frames = self._build_frames(timestamps, hop)
         self.source = "the scores"
 
     def __repr__(self) -> str:
@@ -115,11 +115,11 @@ class Scores:
 
     @property
     def hop(self) -> float:
-        """The usual seconds from one frame to the next."""
+        """The typical time from one frame to the next, in seconds."""
         return max(dict.fromkeys(self.frames), key=lambda frames: frames.count).step
 
     def frame_times(self, rows: Sequence[int]) -> Events:
-        """All frames of these clips, with their place in `rows` as both clip and label."""
+        """List all frames of these clips. A frame's clip and label are both its place in `rows`."""
         pairs = {frames: frames.pairs() for frames in dict.fromkeys(self.frames)}
         onsets, offsets = zip(*(pairs[self.frames[row]] for row in rows), strict=True)
         place = np.arange(len(rows)).repeat([*map(len, onsets)])
@@ -133,12 +133,12 @@ class Scores:
         gate: Callable[[int], Array] | None = None,
         pooling: Pooling | None = None,
     ) -> Tracks:
-        """The scores class by class, of all clips and columns or of those chosen."""
+        """Arrange the scores by class, for all clips and columns or for the selected ones."""
         rows = range(len(self.clips)) if rows is None else rows
         columns = [[column] for column in range(len(self.classes))] if columns is None else columns
         frames = [self.frames[row] for row in rows]
-        if pooling is None and any(own.offsets is not None for own in dict.fromkeys(frames)):
-            pooling = flattening(self.frame_times(rows), len(rows))
+        if pooling is None and any(layout.offsets is not None for layout in dict.fromkeys(frames)):
+            pooling = plan_flattening(self.frame_times(rows), len(rows))
         blocks, filters = [self.values[row] for row in rows], median_filters or [1] * len(columns)
         return Tracks(blocks, frames, columns, filters, self.bfloat16, gate, pooling)
 
@@ -147,7 +147,10 @@ class Scores:
         threshold: float | Mapping[str, float] = DEFAULT_THRESHOLD,
         median_filter: int | Mapping[str, int] = 1,
     ) -> pd.DataFrame:
-        """The events where the smoothed score is above the threshold. Both may be per class."""
+        """Return the events in which the median-filtered score is above the threshold.
+
+        Each argument is one number, or a mapping from class names to numbers.
+        """
         if not isinstance(threshold, Mapping):
             check_range("The threshold", threshold, -np.inf, np.inf)
         check_median_filter(median_filter)
@@ -158,13 +161,14 @@ class Scores:
         return events.sort_by_onset().to_frame(self.clips, self.classes)
 
     def tables(self) -> Iterator[tuple[str, pd.DataFrame]]:
-        """Each clip with its `onset offset class...` table, as a folder of scores holds them."""
+        """Yield each clip's name and its table with the columns onset, offset and the classes."""
         for clip, block, frames in zip(self.clips, self.values, self.frames, strict=True):
             onset, offset = map(to_seconds, frames.pairs())
             times = pd.DataFrame({"onset": onset, "offset": offset})
             yield clip, pd.concat([times, pd.DataFrame(block, columns=self.classes)], axis=1)
 
     def _check_values(self, whole: Array | None) -> None:
+        """Refuse scores that are not real numbers. `whole` is all clips as one array, if given."""
         blocks = self.values if whole is None else [whole]
         for clip, block in zip(self.clips, blocks, strict=False):
             if block.dtype.kind not in "biuf" or block.shape[-1] != len(self.classes):
@@ -181,7 +185,8 @@ class Scores:
                         f"{quoted(clip)} is NaN at frame {frame + 1}. Check the model's output."
                     )
 
-    def _frames(self, timestamps: Any, hop: float | None) -> list[Frames]:
+    def _build_frames(self, timestamps: Any, hop: float | None) -> list[Frames]:
+        """Build the frames of each clip. Clips with the same times share one object."""
         if (timestamps is None) == (hop is None):
             raise SettingError("Scores need either hop= (seconds per frame) or timestamps=.")
         if hop is not None:
@@ -193,7 +198,7 @@ class Scores:
                     "Give one array of edges for all clips, or one per clip."
                 )
             return [
-                Frames.of(times, len(block), f"Clip {quoted(clip)}, all classes")
+                Frames.from_timestamps(times, len(block), f"Clip {quoted(clip)}, all classes")
                 for clip, block, times in zip(self.clips, self.values, timestamps, strict=True)
             ]
 
@@ -202,13 +207,14 @@ class Scores:
         for count, clip in dict(zip(counts[::-1], self.clips[::-1], strict=True)).items():
             where = f"Clip {quoted(clip)}, all classes"
             if hop is None:
-                by_count[count] = Frames.of(timestamps, count, where)
+                by_count[count] = Frames.from_timestamps(timestamps, count, where)
             else:
                 by_count[count] = Frames.regular(count, float(as_decimal(hop)), where)
         return [by_count[count] for count in counts]
 
 
 def check_median_filter(lengths: object) -> None:
+    """Refuse a filter length, or a mapping of them, unless each is an odd number of frames."""
     for length in lengths.values() if isinstance(lengths, Mapping) else [lengths]:
         if not isinstance(length, int | Integral) or length % 2 == 0:
             raise SettingError(
@@ -218,11 +224,12 @@ def check_median_filter(lengths: object) -> None:
         check_range("The median filter's length", int(length), 1, MAX_MEDIAN_FILTER)
 
 
-def _names(given: Iterable[object] | None, count: int, noun: str) -> list[str]:
+def _read_names(given: Iterable[object] | None, count: int, noun: str) -> list[str]:
+    """Return the names along one axis of the scores, checking that there are `count` distinct."""
     if isinstance(given, set | frozenset):
         raise InputError(f"The {noun} of the scores must be a list, in the order of their axis.")
     if isinstance(given, Mapping) and {*map(str, given.values())} == {*map(str, range(count))}:
-        # It holds each name's index.
+        # The mapping gives the index of each name.
         given = sorted(given, key=given.__getitem__)
     if hasattr(given, "detach"):
         given = as_array(given)

@@ -12,7 +12,7 @@ HOUR = 3600 * MICROSECONDS
 
 
 def as_decimal(values: Any) -> Array:
-    """Widen to float64. A float32 means its shortest decimal form: 100.02, not 100.019997."""
+    """Convert to float64, reading a float32 as its shortest decimal: 100.02, not 100.019997."""
     array = as_array(values)
     if array.dtype.kind == "f" and array.dtype.itemsize < 8:
         distinct, index = np.unique(array, return_inverse=True)
@@ -29,4 +29,5 @@ def to_seconds(microseconds: Array) -> Array:
 
 
 def scale_lengths(lengths: Array, ratio: float) -> Array:
+    """Multiply lengths by a ratio, and round them to whole microseconds."""
     return np.asarray(np.rint(lengths * ratio), dtype=np.int64)

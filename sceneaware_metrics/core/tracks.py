@@ -1,4 +1,7 @@
-"""Frame scores class by class: one long track per class, with all clips in a row."""
+"""Scored output as the criteria sweep it: tracks of frame scores, or rows with confidences.
+
+A track holds the scores of one class in all clips, one clip after another.
+"""
 
 from __future__ import annotations
 
@@ -16,14 +19,15 @@ from .events import Events
 from .frames import Frames, Grid, Pooling
 
 DEFAULT_THRESHOLD = 0.5
-VALUES_AT_ONCE = 2**25  # classes are copied out in groups, which bounds the memory
+VALUES_AT_ONCE = 2**25  # Classes are copied in groups of this size, to bound the memory.
 
 
 class Tracks:
-    """Each class's scores on `grid`, with -inf in the slots that are no frames.
+    """The scores of each class on `grid`, with -inf in the breaks between frames.
 
-    A class is the largest of its `columns`: usually one, none if it is not scored. Its scores are
-    smoothed by its median filter, multiplied by the `gate`'s factor of each block, and pooled.
+    The score of a class is the maximum of its `columns`. Most classes have one column, and a class
+    without scores has none. The scores are median-filtered, multiplied by the `gate`'s factor for
+    each clip, and pooled, in that order.
     """
 
     def __init__(
@@ -38,7 +42,7 @@ class Tracks:
     ) -> None:
         self._given_grid = Grid(frames)
         self.grid = self._given_grid if pooling is None else pooling.grid
-        self.scored = np.array([bool(own) for own in columns], bool)
+        self.scored = np.array([bool(indices) for indices in columns], bool)
         self._blocks, self._columns, self._median_filters = blocks, columns, median_filters
         self._bfloat16, self._gate, self._pooling = bfloat16, gate, pooling
         self._mirrored: dict[int, tuple[Array, Array]] = {}
@@ -46,23 +50,23 @@ class Tracks:
         self._checksums: dict[int, int] = {}
         given = np.result_type(*{block.dtype for block in blocks})
         self._precision = given if given.kind == "f" else np.dtype(np.float64)
-        self._dtype = np.promote_types(self._precision, np.float32)  # numpy's float16 is slow
+        self._dtype = np.promote_types(self._precision, np.float32)  # float16 would be slow.
         self._labels: list[int] = self.scored.nonzero()[0].tolist()
         self._group = max(1, VALUES_AT_ONCE // self._given_grid.size)
 
     def each(self, description: str) -> Iterator[tuple[int, Array]]:
-        """Each class that is scored, with its track."""
+        """Yield each class that has scores with its track, showing `description` as progress."""
         labels = self._labels
         groups = (labels[i : i + self._group] for i in range(0, len(labels), self._group))
-        tracks = self._all if len(labels) <= self._group else self._reread(groups)
+        tracks = self._kept_tracks if len(labels) <= self._group else self._reread(groups)
         return zip(labels, track_progress(tracks, description, len(labels)), strict=True)
 
     def peaks(self, description: str) -> Iterator[tuple[int, Array, Array]]:
-        """As `each`, and the track's largest value in each clip: -inf for one without frames."""
+        """Yield each class, its track and its largest score in each clip (-inf without frames)."""
         first = self.grid.first
         (filled,) = (first[1:] > first[:-1]).nonzero()
         starts = first[filled]
-        are_tags = self.grid.size == 1 + 2 * len(filled)  # one frame and one break in each clip
+        are_tags = self.grid.size == 1 + 2 * len(filled)  # Each clip has one frame and one break.
         for label, track in self.each(description):
             peaks = np.full(len(first) - 1, -np.inf, track.dtype)
             peaks[filled] = track[starts] if are_tags else np.maximum.reduceat(track, starts)
@@ -70,7 +74,7 @@ class Tracks:
 
     @property
     def extremes(self) -> tuple[float, float]:
-        """The lowest and the highest score as given. One of -inf only says "never"."""
+        """The lowest and the highest score as given, ignoring -inf, which means "never active"."""
         if len(self._ranges) < len(self._labels):
             for _ in self.each("Reading scores"):
                 pass
@@ -78,19 +82,20 @@ class Tracks:
         return min(lowest), max(highest)
 
     def ends(self, clips: int) -> Array:
+        """Return the time at which the scores of each clip end."""
         return self.grid.ends
 
     def representable(self, thresholds: Array) -> Array:
-        """The thresholds rounded to the scores' own precision, in which they are compared."""
+        """Round thresholds to the precision of the scores, in which the two are compared."""
         with np.errstate(over="ignore"):
             rounded = thresholds.astype(self._precision, copy=False).astype(self._dtype, copy=False)
-        if self._bfloat16:  # the upper half of a float32, rounded to even
+        if self._bfloat16:  # A bfloat16 is the upper half of a float32, rounded to even.
             bits = rounded.astype(np.float32).view(np.uint32)
             rounded = ((bits + 0x7FFF + ((bits >> 16) & 1)) >> 16 << 16).view(np.float32)
         return rounded
 
     def detect(self, thresholds: Array) -> Events:
-        """The runs of frames above each class's threshold."""
+        """Find the runs of frames above each class's threshold."""
         thresholds = self.representable(thresholds)
         parts = []
         for label, track in self.each("Thresholding"):
@@ -101,7 +106,7 @@ class Tracks:
         return Events.concat(parts)
 
     def as_rows(self, gap: int) -> Confidences:
-        """Each frame as a detection with its score, for joining detections at every threshold."""
+        """Turn each frame into a row with a confidence, so that gaps can be joined in a sweep."""
         (slot,) = self.grid.is_frame.nonzero()
         clip, onset, offset = self.grid.clip[slot], self.grid.edges[slot], self.grid.edges[slot + 1]
         rows = [Events(clip, np.full(len(slot), label), onset, offset) for label in self._labels]
@@ -110,11 +115,12 @@ class Tracks:
         return Confidences(Events.concat(rows), confidence, len(self.scored), gap)
 
     @cached_property
-    def _all(self) -> list[Array]:
+    def _kept_tracks(self) -> list[Array]:
+        """The tracks of all classes, which are kept if they fit into one group."""
         return list(self._extract(self._labels)) if self._labels else []
 
     def _reread(self, groups: Iterator[list[int]]) -> Iterator[Array]:
-        """Scores too large to keep a copy of are read for each use, and must not have changed."""
+        """Extract scores that are too large to keep, and check that they have not changed."""
         for labels in groups:
             for label, track in zip(labels, self._extract(labels), strict=True):
                 checksum = zlib.crc32(track.data)
@@ -126,28 +132,31 @@ class Tracks:
                 yield track
 
     def _extract(self, labels: list[int]) -> Iterator[Array]:
+        """Copy the tracks of these classes out of the scores, and post-process them."""
         wanted = sorted({column for label in labels for column in self._columns[label]})
-        copied = dict(zip(wanted, self._copied(wanted), strict=True))
+        copied = dict(zip(wanted, self._copy_columns(wanted), strict=True))
         grid = self._given_grid
         for label in labels:
             columns = [copied[column] for column in self._columns[label]]
-            lowest, highest = zip(*map(self._sealed, columns), strict=True)
+            lowest, highest = zip(*map(self._fill_breaks, columns), strict=True)
             self._ranges[label] = min(lowest), max(highest)
-            track = reduce(np.maximum, (self._smoothed(column, label) for column in columns))
+            track = reduce(
+                np.maximum, (self._apply_median_filter(column, label) for column in columns)
+            )
             if self._gate is not None:
                 with np.errstate(invalid="ignore"):
                     track[1:] *= self._gate(label).repeat(np.diff(grid.first))
-                track[np.isnan(track)] = -np.inf  # which times 0 is NaN
+                track[np.isnan(track)] = -np.inf  # -inf times 0 gives NaN.
             if self._pooling is not None:
                 pooled = self._pooling(track[grid.is_frame])
                 track = np.full(self.grid.size, -np.inf, self._dtype)
                 track[self.grid.is_frame] = pooled
-            if self._gate or self._pooling:  # no threshold could part values in a finer precision
+            if self._gate or self._pooling:  # No threshold could separate more precise values.
                 track = self.representable(track)
             yield track
 
-    def _copied(self, columns: list[int]) -> Array:
-        """Columns x slots. The slots that are no frames are not filled."""
+    def _copy_columns(self, columns: list[int]) -> Array:
+        """Copy these columns into an array of columns x slots, leaving the breaks unfilled."""
         adjacent = columns[-1] - columns[0] < len(columns)
         chosen = slice(columns[0], columns[-1] + 1) if adjacent else columns
         grid = self._given_grid
@@ -159,36 +168,37 @@ class Tracks:
             by_slot[first:][frames.place] = block[:, chosen]
         return tracks
 
-    def _sealed(self, track: Array) -> tuple[float, float]:
-        """Puts -inf between the runs of frames, and gives the range of the scores."""
+    def _fill_breaks(self, track: Array) -> tuple[float, float]:
+        """Write -inf into the breaks of a track, and return the range of its scores."""
         breaks = self._given_grid.breaks
         track[breaks] = np.inf
         lowest = track.min()
         if lowest == -np.inf:
             lowest = track.min(where=track > -np.inf, initial=np.inf)
         track[breaks] = -np.inf
-        if (highest := track.max()) == np.inf:  # some finite threshold must switch every frame off
+        if (highest := track.max()) == np.inf:  # A finite threshold must be able to reject all.
             np.minimum(track, np.finfo(self._precision).max, out=track)
         return float(lowest), float(highest)
 
-    def _smoothed(self, track: Array, label: int) -> Array:
+    def _apply_median_filter(self, track: Array, label: int) -> Array:
+        """Apply a class's median filter to each run of frames."""
         length, breaks = self._median_filters[label], self._given_grid.breaks
         if length == 1 or len(breaks) == len(track):
             return track
         from scipy.ndimage import median_filter
 
         if length not in self._mirrored:
-            self._mirrored = {length: _mirror(breaks, length // 2)}
+            self._mirrored = {length: _mirror_runs(breaks, length // 2)}
         source, middle = self._mirrored[length]
         smoothed: Array = median_filter(track[source], length)[middle]
         smoothed[breaks] = -np.inf
         return smoothed
 
 
-def _mirror(breaks: Array, margin: int) -> tuple[Array, Array]:
-    """The slots with each run of frames mirrored at its ends, so that one filter call serves all.
+def _mirror_runs(breaks: Array, margin: int) -> tuple[Array, Array]:
+    """Mirror each run of frames at both ends, so that one call can filter all runs.
 
-    With them, where each slot lies among those.
+    Returns the slots in the mirrored order, and the position of each original slot among them.
     """
     sizes = np.diff(breaks) - 1
     run, position = expand_ranges(np.full(len(sizes), -margin), sizes + margin)
@@ -201,17 +211,17 @@ def _mirror(breaks: Array, margin: int) -> tuple[Array, Array]:
 
 @dataclass(frozen=True, eq=False)
 class Confidences:
-    """At a threshold, the detections are the rows above it."""
+    """Detections with confidences. At a threshold, the rows above it are detected."""
 
     events: Events
     confidence: Array
     classes: int
     gap: int | None = None
-    """Detections of a class that are at most this many microseconds apart are one."""
+    """Detections of a class that are at most this many microseconds apart are merged."""
 
     @property
     def scored(self) -> Array:
-        """Whether each class has anything to threshold."""
+        """Whether each class has any rows."""
         return np.bincount(self.events.label, minlength=self.classes) > 0
 
     @property
@@ -226,7 +236,7 @@ class Confidences:
         return thresholds
 
     def detect(self, thresholds: Array) -> Events:
-        """The rows above each class's threshold, not yet joined."""
+        """Select the rows above each class's threshold, without merging them."""
         return self.events[self.confidence > thresholds[self.events.label]]
 
 

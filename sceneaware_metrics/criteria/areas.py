@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ..core.arrays import Array
+from ..core.arrays import Array, append_value
 from ..core.counts import MISS, Counts
 from ..core.measures import AREAS
 from .sweeps import Running, Sweep, Sweeps
@@ -19,9 +19,10 @@ def class_areas(
     weights: Iterable[Array],
     max_fpr: float = PARTIAL_FPR,
 ) -> Array:
-    """Areas x weights x classes. `undetected` are the counts without any detection.
+    """Compute the `AREAS` of each class under each set of clip weights.
 
-    `weights` has each clip's weight in each resample, and is iterated once for each class.
+    The result has the shape areas x weights x classes. `undetected` holds the counts for an
+    estimate without detections. `weights` is iterated once for each class.
     """
     assert undetected.segments is not None
     where, is_positive = undetected.where, undetected.outcome == MISS
@@ -32,32 +33,36 @@ def class_areas(
         negatives = weight @ undetected.segments - np.bincount(where.label, amount, classes)
         sizes.append((positives, negatives))
 
-    found = np.full((len(AREAS), len(sizes), classes), np.nan)
+    result = np.full((len(AREAS), len(sizes), classes), np.nan)
 
     def fill(label: int, sweep: Sweep) -> None:
         hits, false_alarms = around_hits(sweep)
         for draw, (weight, (positives, negatives)) in enumerate(zip(weights, sizes, strict=True)):
-            # What no threshold reaches ties last.
+            # Segments that no threshold activates are tied for the last place.
             tp = np.append(hits.totals(weight[hits.clip]), positives[label])
             fp = np.append(false_alarms.totals(weight[false_alarms.clip]), negatives[label])
-            found[:, draw, label] = areas(tp, fp, max_fpr)
+            result[:, draw, label] = areas(tp, fp, max_fpr)
 
-    unswept = set(np.unique(where.label[is_positive]).tolist())
+    remaining = set(np.unique(where.label[is_positive]).tolist())
     for label, sweep in sweeps:
-        if label in unswept:
-            unswept.remove(label)
+        if label in remaining:
+            remaining.remove(label)
             fill(label, sweep)
-    for label in unswept:
+    for label in remaining:
         fill(label, Sweep())
-    return found
+    return result
 
 
 def around_hits(sweep: Sweep) -> tuple[Running, Running]:
-    """One operating point at each level of a hit and one between two, since the rest is flat."""
+    """Sort the hits and false alarms of a sweep into the operating points that shape its ROC.
+
+    There is one point at each level of a hit, and one between two such levels. The ROC is flat
+    everywhere else.
+    """
     rising, place = np.unique(sweep.hits.level, return_inverse=True)
     level = sweep.false_alarms.level
     above = rising.searchsorted(level)
-    is_tie = np.append(rising, np.inf)[above] == level
+    is_tie = append_value(rising, np.inf)[above] == level
     size = 2 * len(rising) + 2
     return (
         Running(size - 2 - 2 * place, *sweep.hits[1:], size),
@@ -66,7 +71,10 @@ def around_hits(sweep: Sweep) -> tuple[Running, Running]:
 
 
 def areas(tp: Array, fp: Array, max_fpr: float) -> Array:
-    """The `AREAS` of ROCs whose points lie along the last axis, and end with everything active."""
+    """Compute the `AREAS` from the true and false positives at each operating point.
+
+    The points lie along the last axis. At the last point, every segment is active.
+    """
     positives, negatives = (np.where(end > 0, end, np.nan) for end in (tp[..., -1], fp[..., -1]))
     gained, widths = np.diff(tp), np.diff(fp)
     precisions = tp[..., 1:] / np.maximum(tp[..., 1:] + fp[..., 1:], 1)
@@ -81,5 +89,6 @@ def areas(tp: Array, fp: Array, max_fpr: float) -> Array:
 
 
 def _dot(first: Array, second: Array) -> Array:
+    """Compute the dot product along the last axis."""
     products: Array = first[..., None, :] @ second[..., None]
     return products[..., 0, 0]

@@ -1,4 +1,9 @@
-"""Every detection that some threshold gives, with the thresholds between which it exists."""
+"""Candidates: all detections that any threshold gives, found without trying each threshold.
+
+As the threshold falls, a detection appears at a peak of the scores, and is then replaced by longer
+and longer ones. These nested detections form the max-tree of the scores (Salembier et al., 1998),
+which has at most one node per frame.
+"""
 
 from __future__ import annotations
 
@@ -8,18 +13,22 @@ from functools import cached_property
 
 import numpy as np
 
-from ..core.arrays import Array
+from ..core.arrays import Array, append_value
 from ..core.events import Events
 from ..core.frames import Grid
 from ..core.spans import CellAxis, narrow_events, upper_envelope, widen_events
 from ..core.tracks import Confidences
-from .sweeps import Changes, by_class
+from .sweeps import Changes, find_class_rows
 
 
 @dataclass(frozen=True, eq=False)
 class Candidates:
-    """As the threshold falls, each detection is `born` at one step and `dies`, merged into a longer
-    one, at another. A step has a `level`, a `clip` and a `label`. Steps are sorted by label."""
+    """Detections, each with the range of thresholds in which it exists.
+
+    A step is a score at which detections change as the threshold falls. `level`, `clip` and `label`
+    describe the steps, which are sorted by label. Each of the `events` appears at the step `born`,
+    and is merged into a longer one at the step `dies`.
+    """
 
     events: Events
     born: Array
@@ -30,23 +39,29 @@ class Candidates:
 
     @staticmethod
     def of_track(track: Array, grid: Grid, label: int, floor: float = -np.inf) -> Candidates:
-        """The nodes of the track's max-tree, for thresholds from `floor` upwards."""
+        """Find the detections in one class's track, for all thresholds from `floor` upwards."""
         above = track > floor
         differs = np.ones(len(track), bool)
         differs[1:] = (track[1:] != track[:-1]) & (above[1:] | above[:-1])
-        (slot,) = differs.nonzero()  # a plateau is one step, and so is a stretch below the floor
+        # A run of equal scores is one step, and so is a run of scores below the floor.
+        (slot,) = differs.nonzero()
         level = np.where(above[slot], track[slot], -np.inf)
-        return _max_tree(level, grid.edges[slot], grid.clip[slot], np.full(len(slot), label))
+        return _build_max_tree(level, grid.edges[slot], grid.clip[slot], np.full(len(slot), label))
 
     @staticmethod
-    def of_rows(output: Confidences, clips: int, as_union: bool = False) -> Candidates:
-        """Each row on its own; or, `as_union` or with a gap to join, the max-tree of the rows."""
+    def from_confidences(output: Confidences, clips: int, as_union: bool = False) -> Candidates:
+        """Find the detections that a table with confidences gives at any threshold.
+
+        Each row is a detection of its own, unless `as_union` is set or `output.gap` joins rows.
+        Then the rows above a threshold are merged into detections.
+        """
         events, gap = output.events, output.gap
         if gap is None and not as_union:
             order = events.label.argsort(kind="stable")
             events, born = events[order], np.arange(len(order))
-            level = np.append(output.confidence[order], -np.inf)  # where all die
-            clip, label = np.append(events.clip, 0), np.append(events.label, output.classes)
+            # All rows die at one last step, which no threshold reaches.
+            level = append_value(output.confidence[order], -np.inf)
+            clip, label = append_value(events.clip, 0), append_value(events.label, output.classes)
             return Candidates(events, born, np.full(len(born), len(born)), level, clip, label)
 
         events = events if gap is None else widen_events(events, gap)
@@ -56,12 +71,12 @@ class Candidates:
         (slot,) = np.append(True, top[1:] != top[:-1]).nonzero()
         borders = np.insert(borders, 0, 0)[slot]
         place = axis.events(borders, borders)
-        found = _max_tree(top[slot], place.onset, place.clip, place.label)
-        return found if gap is None else replace(found, events=narrow_events(found.events, gap))
+        tree = _build_max_tree(top[slot], place.onset, place.clip, place.label)
+        return tree if gap is None else replace(tree, events=narrow_events(tree.events, gap))
 
     @staticmethod
-    def of_operating_points(points: Sequence[Events]) -> Candidates:
-        """Each point's detections live for one level."""
+    def from_operating_points(points: Sequence[Events]) -> Candidates:
+        """Treat each table of detections as the outcome of one threshold."""
         events = Events.concat(points)
         level = -np.arange(len(points), dtype=float).repeat([len(point) for point in points])
         order = events.label.argsort(kind="stable")
@@ -70,43 +85,43 @@ class Candidates:
         clip, label = events.clip.repeat(2), events.label.repeat(2)
         return Candidates(events, born, born + 1, levels, clip, label)
 
-    def while_alive(self, rows: Array | slice, amount: Array | None = None) -> Array:
-        """The change at each step of a count to which some candidates add while they exist."""
+    def count_existing(self, rows: Array | slice, amount: Array | None = None) -> Array:
+        """Return how much the number of existing candidates among `rows` changes at each step.
+
+        With `amount`, each candidate counts as that much instead of 1.
+        """
         size = len(self.level)
         change: Array = np.bincount(self.born[rows], amount, size)
         return change - np.bincount(self.dies[rows], amount, size)
 
-    def timeline(self, rows: Array) -> tuple[Array, Array]:
-        """The steps at which some candidates are born and die, and a key that orders them."""
+    def list_steps(self, rows: Array) -> tuple[Array, Array]:
+        """Return the steps at which these candidates are born and die, and each step's rank."""
         steps = np.concatenate([self.born[rows], self.dies[rows]])
         return steps, self._rank[steps]
 
-    def while_reaching(self, rows: Array, target: Array, amount: Array, needed: Array) -> Array:
-        """The change at each step of the number of targets that get what they need.
+    def count_satisfied(self, rows: Array, target: Array, amount: Array, needed: Array) -> Array:
+        """Return how much the number of satisfied targets changes at each step.
 
-        While it exists, candidate rows[i] gives amount[i] to target[i], which needs needed[i].
+        While it exists, the candidate `rows[i]` gives `amount[i]` to `target[i]`. That target is
+        satisfied while it receives at least `needed[i]` in total.
         """
-        steps, rank = self.timeline(rows)
+        steps, rank = self.list_steps(rows)
         order = (np.tile(target, 2) * len(self.level) + rank).argsort()
-        # A target ends with nothing, so one running sum serves all.
+        # Each target's amounts add up to 0, so one running sum serves all targets.
         reached = np.concatenate([amount, -amount])[order].cumsum() >= np.tile(needed, 2)[order]
         (turns,) = np.diff(reached, prepend=False).nonzero()
         return np.bincount(steps[order[turns]], np.where(reached[turns], 1, -1), len(self.level))
 
-    def changing(self, by_step: Array) -> Array:
-        """The steps at which a count changes, and that a threshold can reach."""
+    def split_changes(self, by_step: Array, labels: Array) -> list[Changes]:
+        """Turn the change of a count at each step into the `Changes` of each of these classes."""
         (step,) = (by_step != 0).nonzero()
-        reached: Array = step[self.level[step] > -np.inf]
-        return reached
-
-    def changes(self, by_step: Array, labels: Array) -> list[Changes]:
-        """The changes of a count, for each of these classes."""
-        step = self.changing(by_step)
+        step = step[self.level[step] > -np.inf]
         changes = Changes(self.level[step], self.clip[step], by_step[step])
-        return [changes.at(rows) for rows in by_class(self.label[step], labels)]
+        return [changes.at(rows) for rows in find_class_rows(self.label[step], labels)]
 
     @cached_property
     def _rank(self) -> Array:
+        """The place of each step in the order of falling levels."""
         (step,) = (self.level > -np.inf).nonzero()
         rank = np.full(len(self.level), len(self.level) - 1)
         rank[step[(-self.level[step]).argsort()]] = np.arange(len(step))
@@ -114,27 +129,32 @@ class Candidates:
 
 
 def detection_changes(track: Array, grid: Grid, where: Array) -> Changes:
-    """How the number of detections changes `where`: a peak starts one, and a dip joins two."""
+    """Find how the number of detections changes in the slots that `where` marks.
+
+    This needs no max-tree: each peak starts a detection, and each dip joins two.
+    """
     rises = (track[1:] > track[:-1]).view(np.int8)
     change = rises[:-1] - rises[1:]
     slot = ((change != 0) & where[1:-1] & (track[1:-1] > -np.inf)).nonzero()[0] + 1
     return Changes(track[slot], grid.clip[slot], change[slot - 1])
 
 
-def _max_tree(level: Array, edges: Array, clip: Array, label: Array) -> Candidates:
-    step, left, right = _bounds(level)
-    # Of equal values in one node, the last stands for it.
-    own = level[right] < level[step]
-    step, left, right = step[own], left[own], right[own]
+def _build_max_tree(level: Array, edges: Array, clip: Array, label: Array) -> Candidates:
+    """Build the candidates from steps in the order of time, which start and end with -inf."""
+    step, left, right = _find_lower_neighbours(level)
+    # If a detection has its lowest level several times, the last of these steps represents it.
+    is_last = level[right] < level[step]
+    step, left, right = step[is_last], left[is_last], right[is_last]
     events = Events(clip[step], label[step], edges[left + 1], edges[right])
     dies = np.where(level[left] > level[right], left, right)
     return Candidates(events, step, dies, level, clip, label)
 
 
-def _bounds(level: Array) -> tuple[Array, Array, Array]:
-    """Each finite step, the nearest lower one before it, and the nearest not higher after it.
+def _find_lower_neighbours(level: Array) -> tuple[Array, Array, Array]:
+    """Find the nearest lower step before each finite step, and the nearest not higher after it.
 
-    A binary search over minima of doubling width takes n log n on any input, ramps included.
+    Returns the finite steps and these two neighbours. A binary search over minima of doubling width
+    takes n log n on any input, including long ramps.
     """
     finite = level > -np.inf
     (step,) = finite.nonzero()

@@ -1,4 +1,4 @@
-"""What every criterion does and declares. A new one is a subclass, and an entry in `CRITERIA`."""
+"""The interface of a criterion. To add one, write a subclass and list it in `CRITERIA`."""
 
 from __future__ import annotations
 
@@ -19,17 +19,20 @@ Value = TypeVar("Value")
 
 
 def parameter(default: Value, meaning: str, keyword: str | None = None) -> Value:
-    """A field of a criterion. It is also a keyword of the library, and a flag of the command."""
+    """Declare a parameter of a criterion, which also becomes a keyword and a command-line flag.
+
+    `meaning` is its help text. `keyword` is its name as an option, if that is not the field's name.
+    """
     return field(default=default, metadata={"meaning": meaning, "keyword": keyword})
 
 
 @dataclass(frozen=True)
 class Criterion(ABC):
-    """The rule by which detections are hits or false positives. `str()` gives its settings."""
+    """A rule for counting detections as hits or false positives. `str()` gives its settings."""
 
     name: ClassVar[str]
     gives: ClassVar[tuple[str, ...]] = ()
-    """The measures that it has beyond those of TP, FP and FN."""
+    """The measures that it offers in addition to those that follow from TP, FP and FN."""
     needs_durations: ClassVar[bool] = False
     needs_times: ClassVar[bool] = True
     pairs_rows: ClassVar[bool] = False
@@ -37,47 +40,49 @@ class Criterion(ABC):
 
     @abstractmethod
     def count(self, truth: Truth, estimate: Events) -> Counts:
-        """The outcome of one set of detections."""
+        """Count the hits, false alarms and misses of one set of detections."""
 
     @abstractmethod
     def sweep(self, truth: Truth, output: ScoredOutput) -> Sweeps:
-        """How the counts change as the threshold falls, for each class that has scores."""
+        """Find how the counts change as the threshold falls, for each class that has scores."""
 
     def as_counted(self, truth: Truth, events: Events) -> Events:
-        """The events of either side as this criterion takes them, say merged or in segments."""
+        """Return events as this criterion counts them: for example merged, or in whole segments."""
         return events
 
     def ignores(self, times: Array) -> Array:
-        """Whether an event of zero length at each of these times cannot count."""
+        """Return for each time whether an event of zero length there is ignored."""
         return np.ones(len(times), bool)
 
     @property
     def averages_frames(self) -> bool:
+        """Whether frame scores are averaged by `frame_pooling` before any threshold applies."""
         return False
 
     def frame_pooling(self, frames: Events, clips: int) -> Pooling:
-        """If it `averages_frames`, how. A frame's label is the number of its window."""
+        """Plan how frames are averaged. The `label` of a frame is the number of its window."""
         raise NotImplementedError
 
     @classmethod
     def keywords(cls) -> dict[str, Any]:
-        """The field of each parameter, by its keyword."""
-        return {own.metadata["keyword"] or own.name: own for own in fields(cls)}
+        """Return the dataclass field of each parameter, by its keyword."""
+        return {entry.metadata["keyword"] or entry.name: entry for entry in fields(cls)}
 
     def without_effect(self) -> dict[str, str]:
-        """The keywords that its other parameters switch off, each with what it would need."""
+        """Return the keywords that have no effect, each with the condition for having one."""
         return {}
 
     def __str__(self) -> str:
         words = [self.name]
-        for own in fields(self):
-            value = getattr(self, own.name)
-            if isinstance(own.default, float):
-                words.append(f"{own.name}:{shortest(value)}")
-            elif value != own.default:
-                words.append(own.name if value is True else f"{own.name}:{value}")
+        for entry in fields(self):
+            value = getattr(self, entry.name)
+            if isinstance(entry.default, float):
+                words.append(f"{entry.name}:{shortest(value)}")
+            elif value != entry.default:
+                words.append(entry.name if value is True else f"{entry.name}:{value}")
         return " ".join(words)
 
 
 def shortest(number: float) -> str:
+    """Format a number with the fewest digits that identify it: 1, not 1.0."""
     return repr(float(number)).removesuffix(".0")

@@ -1,5 +1,6 @@
 """The intersection criterion (Bilen et al., 2020), and PSDS, which builds on it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar
@@ -10,37 +11,41 @@ from ..core.arrays import Array
 from ..core.counts import Counts, Truth
 from ..core.events import Events
 from ..core.measures import PSDS_VALUES
-from ..core.spans import CellAxis, Spans
+from ..core.spans import Axis, CellAxis, Spans, unite_events
 from ..core.timebase import scale_lengths
 from ..core.tracks import Confidences, ScoredOutput
 from ..errors import check_range, option
 from .candidates import Candidates
 from .criterion import Criterion, parameter
-from .cross_triggers import CrossTriggers
-from .sweeps import Changes, Sweep, Sweeps, by_class
-
-
-def required_overlap(lengths: Array, ratio: float) -> Array:
-    """At least a microsecond, so that a ratio of 0 means any overlap at all."""
-    overlap: Array = np.maximum(scale_lengths(lengths, ratio), 1)
-    return overlap
+from .sweeps import Changes, Sweep, Sweeps, find_class_rows
 
 
 @dataclass(frozen=True)
 class Intersection(Criterion):
-    """Events of a class that overlap or touch are merged, and then judged by what covers them.
+    """The intersection criterion: an event counts if the other side covers enough of it.
+
+    On each side, events of one class that overlap or touch are merged first.
 
     Args:
-        dtc: A detection is false if references cover less than this share of it.
-        gtc: A reference is a hit if the other detections cover at least this share of it.
+        dtc: The detection tolerance criterion. A detection is a false positive if references cover
+            less than this fraction of it.
+        gtc: The ground truth intersection criterion. A reference event is a hit if detections that
+            are not false positives cover at least this fraction of it.
 
     >>> est = [(0, 4, "dog"), (5, 9, "dog")]
     >>> sam.evaluate([(0, 10, "dog")], est, criterion=sam.Intersection()).micro["f_score"]
     1.0
     """
 
-    dtc: float = parameter(0.7, "share of a detection")
-    gtc: float = parameter(0.7, "share of a reference")
+    dtc: float = parameter(
+        0.7,
+        "Detection tolerance criterion: the fraction of a detection that references must cover.",
+    )
+    gtc: float = parameter(
+        0.7,
+        "Ground truth intersection criterion: the fraction of a reference event that detections "
+        "must cover.",
+    )
     name: ClassVar[str] = "intersection"
 
     def __post_init__(self) -> None:
@@ -48,11 +53,11 @@ class Intersection(Criterion):
         check_range("gtc", self.gtc, 0, 1)
 
     def count(self, truth: Truth, estimate: Events) -> Counts:
-        judge = IntersectionMatcher(self, truth, estimate.end)
-        axis, true, detected = judge.axis, judge.true, judge.axis.spans(estimate)
-        false = judge.is_false(detected.starts, detected.stops)
+        matcher = IntersectionMatcher(self, truth, estimate.end)
+        axis, true, detected = matcher.axis, matcher.true, matcher.axis.spans(estimate)
+        false = matcher.is_false(detected.starts, detected.stops)
         relevant = Spans(axis, detected.starts[~false], detected.stops[~false])
-        hit = relevant.cover(true.starts, true.stops) >= judge.needed
+        hit = relevant.cover(true.starts, true.stops) >= matcher.needed
         return Counts.of_events(
             axis.events(true.starts[hit], true.stops[hit]),
             axis.events(detected.starts[false], detected.stops[false]),
@@ -61,19 +66,17 @@ class Intersection(Criterion):
         )
 
     def sweep(self, truth: Truth, output: ScoredOutput) -> Sweeps:
-        judge = IntersectionMatcher(self, truth, int(output.ends(truth.clips).max()))
+        matcher = IntersectionMatcher(self, truth, int(output.ends(truth.clips).max()))
         if isinstance(output, Confidences):
-            found = Candidates.of_rows(output, truth.clips, as_union=True)
-            yield from judge.sweeps(found, output.scored.nonzero()[0])
+            candidates = Candidates.from_confidences(output, truth.clips, as_union=True)
+            yield from matcher.sweeps(candidates, output.scored.nonzero()[0])
             return
         for label, track in output.each("Sweeping thresholds"):
-            found = Candidates.of_track(track, output.grid, label)
-            yield from judge.sweeps(found, np.array([label]))
+            candidates = Candidates.of_track(track, output.grid, label)
+            yield from matcher.sweeps(candidates, np.array([label]))
 
     def as_counted(self, truth: Truth, events: Events) -> Events:
-        axis = CellAxis(truth.clips, truth.classes, events.end)
-        merged = axis.spans(events)
-        return axis.events(merged.starts, merged.stops)
+        return unite_events(events, truth.clips, truth.classes)
 
 
 @dataclass(frozen=True)
@@ -83,10 +86,10 @@ class PSDS(Intersection):
     Args:
         dtc: As for `Intersection`.
         gtc: As for `Intersection`.
-        cttc: A false detection that another class's references cover for this share of its length
-            is a cross-trigger.
+        cttc: The cross-trigger tolerance criterion. A false positive is a cross-trigger if the
+            references of another class cover at least this fraction of it.
         alpha_ct: The weight of cross-triggers.
-        alpha_st: The weight of the spread between classes.
+        alpha_st: The weight of the standard deviation between the classes' true positive rates.
         max_efpr: The effective false positives per hour at which the area ends.
 
     >>> est = [{"onset": 0, "offset": 2, "label": "dog", "confidence": 0.9}]
@@ -94,10 +97,20 @@ class PSDS(Intersection):
     1.0
     """
 
-    cttc: float = parameter(0.3, "share that makes a cross-trigger")
-    alpha_ct: float = parameter(0.0, "weight of cross-triggers")
-    alpha_st: float = parameter(1.0, "weight of the spread of classes")
-    max_efpr: float = parameter(100.0, "false positives per hour to end at")
+    cttc: float = parameter(
+        0.3,
+        "Cross-trigger tolerance criterion: the fraction of a false positive that references of "
+        "another class must cover.",
+    )
+    alpha_ct: float = parameter(
+        0.0, "The weight of cross-triggers in the effective false positive rate."
+    )
+    alpha_st: float = parameter(
+        1.0, "The weight of the penalty for unequal performance across classes."
+    )
+    max_efpr: float = parameter(
+        100.0, "The effective false positives per hour at which the PSDS area ends."
+    )
     name: ClassVar[str] = "psds"
     gives: ClassVar[tuple[str, ...]] = PSDS_VALUES
     needs_durations: ClassVar[bool] = True
@@ -117,62 +130,127 @@ PSDS1 = PSDS()
 PSDS2 = PSDS(dtc=0.1, gtc=0.1, cttc=0.3, alpha_ct=0.5)
 
 
+class CrossTriggers:
+    """Finds the other classes whose reference events cover a detection that ends by `end`.
+
+    The classes of each clip are numbered from 0, and ranges of these places are searched by
+    halving. If the classes of a range together do not cover a detection, none of them does alone.
+    """
+
+    def __init__(self, truth: Truth, end: int) -> None:
+        events, self._axis = truth.events, Axis(truth.clips, end)
+        cells, cell = np.unique(events.clip * truth.classes + events.label, return_inverse=True)
+        self._labels = cells % truth.classes
+        self._first = cells.searchsorted(np.arange(truth.clips) * truth.classes)
+        place = cell - self._first[events.clip]
+        order = place.argsort()
+        self._events, self._place = events[order], place[order]
+        self._unions: dict[range, Spans] = {}
+
+    def find(self, detections: Events, needed: Array) -> tuple[Array, Array]:
+        """Find each pair of a row and another class that covers at least `needed[row]` of it."""
+        starts, stops = self._axis.keys(detections)
+
+        def search(places: range, rows: Array) -> Iterator[tuple[Array, Array]]:
+            rows = rows[self._unite(places).cover(starts[rows], stops[rows]) >= needed[rows]]
+            if len(places) == 1 or not len(rows):
+                yield rows, self._first[detections.clip[rows]] + places.start
+                return
+            yield from search(places[: len(places) // 2], rows)
+            yield from search(places[len(places) // 2 :], rows)
+
+        # Searching in the order of time is several times as fast.
+        found = search(range(self._place.max(initial=0) + 1), starts.argsort(kind="stable"))
+        rows, cells = map(np.concatenate, zip(*found, strict=True))
+        labels = self._labels[cells]
+        is_other = labels != detections.label[rows]
+        return rows[is_other], labels[is_other]
+
+    def _unite(self, places: range) -> Spans:
+        """Return the union of the reference events of the classes at these places in each clip."""
+        if places not in self._unions:
+            first, stop = self._place.searchsorted([places.start, places.stop])
+            self._unions[places] = Spans(self._axis, *self._axis.keys(self._events[first:stop]))
+        return self._unions[places]
+
+
 class IntersectionMatcher:
-    """The merged reference, prepared for detections that end no later than `end`."""
+    """Compares detections that end no later than `end` with the merged reference."""
 
     def __init__(self, criterion: Intersection, truth: Truth, end: int) -> None:
         self._dtc, self._truth = criterion.dtc, truth
         self.axis = axis = CellAxis(truth.clips, truth.classes, max(truth.end, end))
         self.true = axis.spans(truth.events)
-        self.needed = required_overlap(self.true.lengths, criterion.gtc)
+        self.needed = _compute_required_overlap(self.true.lengths, criterion.gtc)
         has_optional = len(truth.optional) > 0
         self._tolerated = axis.spans(truth.events, truth.optional) if has_optional else self.true
 
     def is_false(self, starts: Array, stops: Array) -> Array:
+        """Return whether each detection, given by keys on `axis`, is a false positive."""
         lengths = self.axis.length(starts, stops)
-        return self._tolerated.cover(starts, stops) < required_overlap(lengths, self._dtc)
+        return self._tolerated.cover(starts, stops) < _compute_required_overlap(lengths, self._dtc)
 
-    def sweeps(self, found: Candidates, labels: Array, cttc: float | None = None) -> Sweeps:
-        """The sweep of each of these classes; with `cttc`, that of their cross-triggers too."""
-        starts, stops = self.axis.keys(found.events)
+    def sweeps(self, candidates: Candidates, labels: Array, cttc: float | None = None) -> Sweeps:
+        """Sweep each of these classes. With `cttc`, the sweeps include cross-triggers."""
+        starts, stops = self.axis.keys(candidates.events)
         is_false = self.is_false(starts, stops)
         (false,), (relevant,) = (is_false & (stops > starts)).nonzero(), (~is_false).nonzero()
-        hits = self._hits(found, relevant, starts[relevant], stops[relevant])
-        parts = [found.changes(hits, labels), found.changes(found.while_alive(false), labels)]
-        triggers = () if cttc is None else self._cross_triggers(found, false, labels, cttc)
+        hits = self._count_hits(candidates, relevant, starts[relevant], stops[relevant])
+        parts = [
+            candidates.split_changes(hits, labels),
+            candidates.split_changes(candidates.count_existing(false), labels),
+        ]
+        triggers = (
+            () if cttc is None else self._count_cross_triggers(candidates, false, labels, cttc)
+        )
         return zip(labels.tolist(), map(Sweep, *parts, *triggers), strict=True)
 
-    def _hits(self, found: Candidates, rows: Array, starts: Array, stops: Array) -> Array:
+    def _count_hits(
+        self, candidates: Candidates, rows: Array, starts: Array, stops: Array
+    ) -> Array:
+        """Return the change of the hits at each step. `rows` are the candidates that pass dtc."""
         # The references between a candidate's first and last lie wholly inside it. Counting those
         # without listing them keeps a long recording linear.
-        first, stop = self.true.overlapping(starts, stops)
-        inner = found.while_alive(rows, np.maximum(stop - first - 2, 0))
+        first, stop = self.true.find_overlapping(starts, stops)
+        inner = candidates.count_existing(rows, np.maximum(stop - first - 2, 0))
         (some,), (several,) = (stop > first).nonzero(), (stop - first > 1).nonzero()
         index = np.concatenate([some, several])
         outer = np.concatenate([first[some], stop[several] - 1])
-        shared = self.true.shared(outer, starts[index], stops[index])
-        hits: Array = inner + found.while_reaching(rows[index], outer, shared, self.needed[outer])
+        shared = self.true.measure_overlap(outer, starts[index], stops[index])
+        hits: Array = inner + candidates.count_satisfied(
+            rows[index], outer, shared, self.needed[outer]
+        )
         return hits
 
     @cached_property
     def _triggers(self) -> CrossTriggers:
         return CrossTriggers(self._truth, self.axis.end)
 
-    def _cross_triggers(
-        self, found: Candidates, rows: Array, labels: Array, cttc: float
+    def _count_cross_triggers(
+        self, candidates: Candidates, rows: Array, labels: Array, cttc: float
     ) -> tuple[list[Changes], list[Array]]:
-        events, classes = found.events[rows], self._truth.classes
-        index, other = self._triggers.of(
-            events, required_overlap(events.offset - events.onset, cttc)
+        """Return each class's changes of cross-triggers, and the class that each is counted on.
+
+        `rows` are the candidates that are false positives.
+        """
+        events, classes = candidates.events[rows], self._truth.classes
+        index, other = self._triggers.find(
+            events, _compute_required_overlap(events.offset - events.onset, cttc)
         )
         rows, sign = rows[index], np.repeat([1.0, -1.0], len(index))
-        steps = np.concatenate([found.born[rows], found.dies[rows]])
-        reached = found.level[steps] > -np.inf
+        steps = np.concatenate([candidates.born[rows], candidates.dies[rows]])
+        reached = candidates.level[steps] > -np.inf
         cells, place = np.unique(
             (steps * classes + np.tile(other, 2))[reached], return_inverse=True
         )
         amount = np.bincount(place, sign[reached]).astype(np.float64, copy=False)
         step, triggered = np.divmod(cells[amount != 0], classes)
-        changes = Changes(found.level[step], found.clip[step], amount[amount != 0])
-        own = by_class(found.label[step], labels)
-        return [changes.at(rows) for rows in own], [triggered[rows] for rows in own]
+        changes = Changes(candidates.level[step], candidates.clip[step], amount[amount != 0])
+        class_rows = find_class_rows(candidates.label[step], labels)
+        return [changes.at(rows) for rows in class_rows], [triggered[rows] for rows in class_rows]
+
+
+def _compute_required_overlap(lengths: Array, ratio: float) -> Array:
+    """Return a fraction of each length, but at least 1, so that a ratio of 0 means any overlap."""
+    overlap: Array = np.maximum(scale_lengths(lengths, ratio), 1)
+    return overlap

@@ -24,30 +24,35 @@ class Staircase(NamedTuple):
     tpr: Array
 
     def at(self, efpr: Array) -> Array:
+        """Return the height of the curve at each of these rates."""
         return self.tpr[self.efpr.searchsorted(efpr, "right") - 1]
 
     def area(self, limit: float) -> float:
+        """Compute the area under the curve up to `limit`, divided by `limit`."""
         return float(np.diff(self.efpr, append=limit) @ self.tpr / limit)
 
 
 class Rocs(NamedTuple):
-    """The effective curve, and the curve of each class that has reference events."""
+    """The effective PSD-ROC, and the curve of each class that has reference events."""
 
     overall: Staircase
     by_class: dict[int, Staircase]
     levels: dict[int, Array]
     """The lowest score that is detected at each step of a class's curve."""
     highest_efpr: float
-    """Of any operating point that was swept, whether or not a curve has a step there."""
+    """The highest rate of all operating points that were swept, including those past the limit."""
 
 
-class Weighted(NamedTuple):
-    """The reference under a weight for each of the `clips`. The last two are per class."""
+class WeightedReference(NamedTuple):
+    """The totals of the reference when each clip has a weight."""
 
     clips: Array
+    """The weight of each clip."""
     hours: float
     positives: Array
+    """The number of events of each class."""
     per_trigger: Array
+    """For each class, how much one cross-trigger on it adds to the effective rate."""
 
 
 def psd_sweeps(
@@ -56,34 +61,39 @@ def psd_sweeps(
     output: ScoredOutput | Sequence[Events],
     resamples: Iterable[Array] = (),
 ) -> Sweeps:
-    """The sweeps of scores, confidences or operating points, with their cross-triggers.
+    """Sweep scores, confidences or operating points for PSDS, including cross-triggers.
 
-    They serve the plain weights and each of `resamples`, and may end where all are past the limit.
+    A sweep may leave out the thresholds at which the false positive rate is past `max_efpr`, both
+    without weights and under the clip weights of each of `resamples`.
     """
     cttc = criterion.cttc if criterion.alpha_ct else None
     labels = np.unique(truth.events.label)
     if isinstance(output, Tracks):
-        judge = IntersectionMatcher(criterion, truth, int(output.grid.ends.max()))
+        matcher = IntersectionMatcher(criterion, truth, int(output.grid.ends.max()))
         tolerated = Events.concat([truth.events, truth.optional])
         for label, track, peaks in output.peaks("Sweeping thresholds"):
             if label in labels:
                 peaks[tolerated.clip[tolerated.label == label]] = -np.inf
-                floor = _floor(criterion, truth, peaks, resamples)
-                found = Candidates.of_track(track, output.grid, label, floor)
-                yield from judge.sweeps(found, np.array([label]), cttc)
+                floor = _find_floor(criterion, truth, peaks, resamples)
+                candidates = Candidates.of_track(track, output.grid, label, floor)
+                yield from matcher.sweeps(candidates, np.array([label]), cttc)
         return
     if isinstance(output, Confidences):
-        found = Candidates.of_rows(output, truth.clips, as_union=True)
+        candidates = Candidates.from_confidences(output, truth.clips, as_union=True)
     else:
-        found = Candidates.of_operating_points([criterion.as_counted(truth, e) for e in output])
-    yield from IntersectionMatcher(criterion, truth, found.events.end).sweeps(found, labels, cttc)
+        candidates = Candidates.from_operating_points(
+            [criterion.as_counted(truth, table) for table in output]
+        )
+    yield from IntersectionMatcher(criterion, truth, candidates.events.end).sweeps(
+        candidates, labels, cttc
+    )
 
 
-def _floor(criterion: PSDS, truth: Truth, peaks: Array, resamples: Iterable[Array]) -> float:
-    """A threshold below which the false positive rate is past the limit under all weights.
+def _find_floor(criterion: PSDS, truth: Truth, peaks: Array, resamples: Iterable[Array]) -> float:
+    """Find a threshold below which the false positive rate is past the limit under all weights.
 
-    Each clip without the class has a false positive once the threshold is below its peak. One
-    more is taken than needed, so that it also holds with any one clip left out.
+    A clip without the class has a false positive once the threshold is below its peak. One more
+    clip is taken than needed, so that the result also holds when any one clip is left out.
     """
     assert truth.durations is not None
     order = (-peaks).argsort()
@@ -97,9 +107,9 @@ def _floor(criterion: PSDS, truth: Truth, peaks: Array, resamples: Iterable[Arra
 
 
 class PsdCurves:
-    """The curves of one system under any clip weights.
+    """The sweeps of one system, from which its PSD-ROCs follow for any clip weights.
 
-    With several sweeps of a class, its curve is their upper envelope (Ebbers et al., 2023).
+    If a class has several sweeps, its curve is their upper envelope (Ebbers et al., 2023).
     """
 
     def __init__(self, criterion: PSDS, truth: Truth, sweeps: Sweeps) -> None:
@@ -111,8 +121,8 @@ class PsdCurves:
             self.sweeps.setdefault(label, []).append(SortedSweep(sweep))
 
     def rocs(self, weights: Array, severity: Severity | None = None) -> Rocs:
-        """With a `severity`, each false positive counts as much again as it is severe."""
-        weighted = self._weighted(weights)
+        """Compute the curves. With `severity`, a false positive counts as 1 plus its severity."""
+        weighted = self._weigh_reference(weights)
         positives = weighted.positives
         scored = positives.nonzero()[0].tolist()
         by_class, levels, highest = {}, {}, 0.0
@@ -122,25 +132,26 @@ class PsdCurves:
                 rates.append(self.efpr(sweep, label, weighted, severity))
                 hits.append(sweep.hits.totals(weights[sweep.hits.clip]))
                 scores += [np.full(1, np.inf), sweep.levels]
-            efpr, found, level = map(np.concatenate, (rates, hits, scores))
-            steps = self._envelope(efpr, found)
-            by_class[label] = Staircase(efpr[steps], found[steps] / positives[label])
+            efpr, tp, level = map(np.concatenate, (rates, hits, scores))
+            steps = self._find_envelope(efpr, tp)
+            by_class[label] = Staircase(efpr[steps], tp[steps] / positives[label])
             levels[label], highest = level[steps], max(highest, efpr.max())
-        overall = _effective(list(by_class.values()), self.criterion.alpha_st)
+        overall = _combine_classes(list(by_class.values()), self.criterion.alpha_st)
         return Rocs(overall, by_class, levels, highest)
 
     @cached_property
-    def plain(self) -> Weighted:
-        return self._weighted(np.ones(len(self.durations)))
+    def plain(self) -> WeightedReference:
+        """The totals of the reference when all clips have the weight 1."""
+        return self._weigh_reference(np.ones(len(self.durations)))
 
     def efpr(
-        self, sweep: SortedSweep, label: int, weighted: Weighted, severity: Severity | None
+        self, sweep: SortedSweep, label: int, weighted: WeightedReference, severity: Severity | None
     ) -> Array:
-        """The effective false positive rate at each operating point."""
+        """Compute the effective false positive rate at each operating point of a sweep."""
         clip, triggers = sweep.false_alarms.clip, sweep.cross_triggers
         factor = weighted.clips[clip]
         if severity is not None:
-            factor *= _summable(1 + severity(clip, label))
+            factor *= _round_for_summing(1 + severity(clip, label))
         efpr = sweep.false_alarms.totals(factor) / weighted.hours
         if len(sweep.triggered):
             factor = weighted.clips[triggers.clip] * weighted.per_trigger[sweep.triggered]
@@ -148,23 +159,23 @@ class PsdCurves:
         return efpr
 
     def per_trigger(self, hours: Array) -> Array:
-        """What a cross-trigger on each class adds to the rate, given the hours of its events."""
+        """Compute what a cross-trigger on each class adds to the rate, from the class's hours."""
         others = np.maximum(np.count_nonzero(hours, axis=-1, keepdims=True) - 1, 1)
         added: Array = self.criterion.alpha_ct / others / np.where(hours > 0, hours, np.inf)
         return added
 
-    def _weighted(self, weights: Array) -> Weighted:
-        true, own = self.true, weights[self.true.clip]
-        lengths = np.bincount(true.label, own * (true.offset - true.onset), self.classes)
-        return Weighted(
+    def _weigh_reference(self, weights: Array) -> WeightedReference:
+        true, event_weights = self.true, weights[self.true.clip]
+        lengths = np.bincount(true.label, event_weights * (true.offset - true.onset), self.classes)
+        return WeightedReference(
             weights,
             float(weights @ self.durations) / HOUR,
-            np.bincount(true.label, own, self.classes),
-            _summable(self.per_trigger(lengths / HOUR)),
+            np.bincount(true.label, event_weights, self.classes),
+            _round_for_summing(self.per_trigger(lengths / HOUR)),
         )
 
-    def _envelope(self, efpr: Array, hits: Array) -> Array:
-        """The operating points within the limit that have more hits than any before them."""
+    def _find_envelope(self, efpr: Array, hits: Array) -> Array:
+        """Find the operating points within the limit that have more hits than all before them."""
         (point,) = (efpr <= self.criterion.max_efpr).nonzero()
         point = point[efpr[point].argsort(kind="stable")]
         best = np.maximum.accumulate(hits[point])
@@ -172,19 +183,20 @@ class PsdCurves:
         return steps
 
 
-def _summable(factors: Array) -> Array:
-    """Rounded by less than 1e-12, so that their sums up to 8,192 are exact in any order.
+def _round_for_summing(factors: Array) -> Array:
+    """Round factors by less than 1e-12, so that sums up to 8,192 are exact in any order.
 
-    Otherwise equal rates differ in their last digits, and each makes a step of its own.
+    Otherwise equal rates would differ in their last digits, and each would make a step.
     """
     return np.round(np.multiply(factors, 2.0**40, dtype=np.float64)) / 2.0**40
 
 
-def _effective(curves: list[Staircase], alpha_st: float) -> Staircase:
+def _combine_classes(curves: list[Staircase], alpha_st: float) -> Staircase:
+    """Combine the classes' curves into their mean minus `alpha_st` standard deviations."""
     if not curves:
         return Staircase(np.zeros(1), np.full(1, np.nan))
     efpr = np.unique(np.concatenate([curve.efpr for curve in curves]))
-    # Welford's running variance: no matrix of classes by steps, and exactly 0 when all agree.
+    # Welford's method needs no matrix of classes x steps, and gives exactly 0 for equal curves.
     mean, squares = np.zeros(len(efpr)), np.zeros(len(efpr))
     for count, curve in enumerate(curves, 1):
         tpr = curve.at(efpr)

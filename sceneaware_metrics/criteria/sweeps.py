@@ -1,4 +1,8 @@
-"""A sweep is the signed changes of one class's counts as the threshold falls."""
+"""Sweeps, which record how the counts of one class change as the threshold falls.
+
+An operating point is the set of detections at one threshold, and a level is a score at which that
+set changes. Each change keeps its clip, so clips can be weighted or resampled later.
+"""
 
 from __future__ import annotations
 
@@ -11,7 +15,7 @@ from ..core.arrays import Array
 
 
 class Changes(NamedTuple):
-    """Once the threshold is below `level`, a count in `clip` changes by `amount`."""
+    """In each row, a count in `clip` changes by `amount` once the threshold is below `level`."""
 
     level: Array
     clip: Array
@@ -29,7 +33,7 @@ NO_CHANGES = Changes(np.empty(0, np.float32), np.empty(0, np.int64), np.empty(0)
 
 
 class Sweep(NamedTuple):
-    """No level is -inf, since no threshold lies below that."""
+    """The changes of one class's counts. No level is -inf, since no threshold lies below that."""
 
     hits: Changes = NO_CHANGES
     false_alarms: Changes = NO_CHANGES
@@ -41,14 +45,14 @@ class Sweep(NamedTuple):
 Sweeps = Iterator[tuple[int, Sweep]]
 
 
-def by_class(label: Array, labels: Array) -> list[slice]:
-    """The rows of each of `labels`, among rows that are sorted by their `label`."""
+def find_class_rows(label: Array, labels: Array) -> list[slice]:
+    """Find the rows of each of `labels`, in a table that is sorted by its `label`."""
     first, stop = label.searchsorted(labels), label.searchsorted(labels, "right")
     return list(map(slice, first.tolist(), stop.tolist()))
 
 
 class Running(NamedTuple):
-    """Changes whose levels are replaced by their place among all `size` operating points."""
+    """Changes whose levels are replaced by indices into a list of `size` operating points."""
 
     point: Array
     clip: Array
@@ -56,12 +60,15 @@ class Running(NamedTuple):
     size: int
 
     def totals(self, factor: Array | float = 1.0) -> Array:
-        """The count at each operating point, with each change weighted by its factor."""
+        """Sum the changes, each times its factor, into the count at each operating point."""
         return np.bincount(self.point, self.amount * factor, self.size).cumsum(dtype=np.float64)
 
 
 class SortedSweep:
-    """At operating point 0 nothing is active; at point i, all from `levels[i - 1]` upwards."""
+    """A sweep with its operating points in the order of falling thresholds.
+
+    At point 0 nothing is detected. At point i, all scores from `levels[i - 1]` upwards are active.
+    """
 
     def __init__(self, sweep: Sweep) -> None:
         parts = sweep.hits, sweep.false_alarms, sweep.cross_triggers
@@ -73,7 +80,7 @@ class SortedSweep:
         points = point[:first], point[first:second], point[second:]
         self.levels = rising[::-1]
         self.hits, self.false_alarms, self.cross_triggers = (
-            Running(own, part.clip, part.amount, len(rising) + 1)
-            for own, part in zip(points, parts, strict=True)
+            Running(indices, part.clip, part.amount, len(rising) + 1)
+            for indices, part in zip(points, parts, strict=True)
         )
         self.triggered = sweep.triggered

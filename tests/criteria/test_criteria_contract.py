@@ -1,5 +1,6 @@
 """What holds for every criterion."""
 
+import re
 from collections import Counter
 
 import numpy as np
@@ -22,6 +23,7 @@ from scenarios import (
 )
 
 import sceneaware_metrics as sam
+from sceneaware_metrics.criteria import CRITERIA as CRITERION_TYPES
 
 pytestmark = pytest.mark.parametrize("kind", CRITERIA)
 
@@ -123,3 +125,8 @@ def test_a_sweep_too_late_for_64_bit_keys(kind):
     edges = 10**8 - 10 + np.arange(41) / 4
     scores = sam.Scores(values, [*crowded.scenes], LABELS, timestamps=edges)
     assert evaluate(crowded, scores, kind, curves=True).curves.equals(early)
+
+
+def test_the_help_of_each_parameter_is_a_sentence(kind):
+    for field in CRITERION_TYPES[kind].keywords().values():
+        assert re.fullmatch(r"[A-Z].+\.", field.metadata["meaning"])
