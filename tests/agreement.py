@@ -4,8 +4,6 @@ import brute_force as brute
 import numpy as np
 from scenarios import assert_same, sweep
 
-import sceneaware_metrics as sam
-
 AREAS = ("auroc", "partial_auroc", "average_precision")
 
 
@@ -85,9 +83,9 @@ def assert_areas(truth, system, criterion, **options):
     result = sweep(truth, system, criterion, **options)
     unscored = {label: {clip: [] for clip in truth.scenes} for label in truth.classes}
     plain = unscored | system.plain
-    length = None if isinstance(criterion, sam.Clip) else criterion.length
+    length, overlap = getattr(criterion, "length", None), getattr(criterion, "min_overlap", 0)
     expected = {}
     for label in plain:
-        expected[label] = brute.areas(brute.segment_scores(truth, plain, length, label))
+        expected[label] = brute.areas(brute.segment_scores(truth, plain, length, label, overlap))
         assert_same(result.by_class.loc[label], expected[label])
     assert_same(result.macro, brute.average(expected.values(), AREAS))

@@ -101,6 +101,14 @@ def marks(onset, offset, segment):
     return start < onset < stop if onset == offset else onset < stop and offset > start
 
 
+def marks_enough(onset, offset, segment, min_overlap):
+    """Whether a reference event marks a segment."""
+    start, stop = segment
+    inside = min(offset, stop) - max(onset, start)
+    needed = min(round(exact(min_overlap) * SECOND), stop - start, Fraction(offset - onset, 2))
+    return marks(onset, offset, segment) and inside >= needed
+
+
 def judge_sets(true, found, unsure):
     """The labels that are active in one segment, or in one clip."""
     false = found - true - unsure
@@ -111,12 +119,12 @@ def judge_sets(true, found, unsure):
 
 def judge_segments(ref, est, optional, criterion, duration):
     end = max((row.offset for row in ref + est), default=0) if duration is None else duration
-    counts, substitutions = Counter(), 0
+    counts, substitutions, overlap = Counter(), 0, criterion.min_overlap
     for segment in segments(criterion.length, end):
         own, swaps = judge_sets(
             *(
-                {row.label for row in rows if marks(row.onset, row.offset, segment)}
-                for rows in (ref, est, optional)
+                {row.label for row in rows if marks_enough(row.onset, row.offset, segment, least)}
+                for rows, least in zip((ref, est, optional), (overlap, 0, overlap), strict=True)
             )
         )
         counts += own
@@ -378,7 +386,7 @@ def class_measures(truth, scores, criterion, label, threshold):
     return measures(tally(own, detect(scores, {label: threshold}), criterion), label=label)
 
 
-def segment_scores(truth, scores, length, label):
+def segment_scores(truth, scores, length, label, min_overlap=0):
     """Whether each scored segment is positive, and the score from which it is detected.
 
     That is -inf where it never is. Without a `length`, each clip is one segment.
@@ -400,8 +408,8 @@ def segment_scores(truth, scores, length, label):
                 )
             ]
         for segment in segments(length, end) if length else [(-math.inf, math.inf)]:
-            true = any(marks(*span, segment) for span in ref)
-            if true or not any(marks(*span, segment) for span in optional):
+            true = any(marks_enough(*span, segment, min_overlap) for span in ref)
+            if true or not any(marks_enough(*span, segment, min_overlap) for span in optional):
                 inside = [value for on, off, value in frames if marks(on, off, segment)]
                 pairs.append((true, max(inside, default=-math.inf)))
     return pairs
@@ -429,6 +437,16 @@ def areas(pairs):
         "partial_auroc": roc_area(Fraction(1, 10)),
         "average_precision": steps / positives if positives else None,
     }
+
+
+def interpolated_average_precision(points):
+    """`points` are the measures of one class at every threshold."""
+    if points[0]["recall"] is None:
+        return None
+    return sum(
+        (recall - lower) * max(point["precision"] for point in points if point["recall"] >= recall)
+        for lower, recall in pairwise(sorted({0, *(point["recall"] for point in points)}))
+    )
 
 
 # PSDS.

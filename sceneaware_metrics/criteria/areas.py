@@ -1,4 +1,8 @@
-"""AUROC, partial AUROC and average precision, for criteria that have true negatives."""
+"""AUROC, partial AUROC and average precision, from the counts at all thresholds.
+
+Criteria with true negatives have all three, as scikit-learn defines them. Criteria that count
+events have only average precision, in the interpolated form that object detection uses.
+"""
 
 from collections.abc import Iterable
 
@@ -7,7 +11,7 @@ import numpy as np
 from ..core.arrays import Array, append_value
 from ..core.counts import MISS, Counts
 from ..core.measures import AREAS
-from .sweeps import Running, Sweep, Sweeps
+from .sweeps import Running, SortedSweep, Sweep, Sweeps
 
 PARTIAL_FPR = 0.1
 
@@ -21,27 +25,36 @@ def class_areas(
 ) -> Array:
     """Compute the `AREAS` of each class under each set of clip weights.
 
-    The result has the shape areas x weights x classes. `undetected` holds the counts for an
-    estimate without detections. `weights` is iterated once for each class.
+    The result has the shape areas x weights x classes, with NaN for what is undefined.
+    `undetected` holds the counts for an estimate without detections. `weights` is iterated once for
+    each class.
     """
-    assert undetected.segments is not None
     where, is_positive = undetected.where, undetected.outcome == MISS
-    sizes = []
+    positives, negatives = [], []
     for weight in weights:
         amount = undetected.amount * weight[where.clip]
-        positives = np.bincount(where.label, amount * is_positive, classes)
-        negatives = weight @ undetected.segments - np.bincount(where.label, amount, classes)
-        sizes.append((positives, negatives))
+        positives.append(np.bincount(where.label, amount * is_positive, classes))
+        if undetected.segments is not None:
+            segments = weight @ undetected.segments
+            negatives.append(segments - np.bincount(where.label, amount, classes))
 
-    result = np.full((len(AREAS), len(sizes), classes), np.nan)
+    result = np.full((len(AREAS), len(positives), classes), np.nan)
 
     def fill(label: int, sweep: Sweep) -> None:
-        hits, false_alarms = around_hits(sweep)
-        for draw, (weight, (positives, negatives)) in enumerate(zip(weights, sizes, strict=True)):
-            # Segments that no threshold activates are tied for the last place.
-            tp = np.append(hits.totals(weight[hits.clip]), positives[label])
-            fp = np.append(false_alarms.totals(weight[false_alarms.clip]), negatives[label])
-            result[:, draw, label] = areas(tp, fp, max_fpr)
+        hits, false_alarms = around_hits(sweep) if negatives else at_every_level(sweep)
+        for draw, weight in enumerate(weights):
+            tp = hits.totals(weight[hits.clip])
+            fp = false_alarms.totals(weight[false_alarms.clip])
+            if negatives:
+                # Segments that no threshold activates are tied for the last place.
+                tp, fp = (
+                    np.append(tp, positives[draw][label]),
+                    np.append(fp, negatives[draw][label]),
+                )
+                result[:, draw, label] = areas(tp, fp, max_fpr)
+            else:
+                precision = interpolated_average_precision(tp, fp, positives[draw][label])
+                result[AREAS.index("average_precision"), draw, label] = precision
 
     remaining = set(np.unique(where.label[is_positive]).tolist())
     for label, sweep in sweeps:
@@ -51,6 +64,12 @@ def class_areas(
     for label in remaining:
         fill(label, Sweep())
     return result
+
+
+def at_every_level(sweep: Sweep) -> tuple[Running, Running]:
+    """Sort the hits and false alarms of a sweep into all of its operating points."""
+    ordered = SortedSweep(sweep)
+    return ordered.hits, ordered.false_alarms
 
 
 def around_hits(sweep: Sweep) -> tuple[Running, Running]:
@@ -86,6 +105,20 @@ def areas(tp: Array, fp: Array, max_fpr: float) -> Array:
         return recall
 
     return np.array([mean_recall(1), mean_recall(max_fpr), _dot(gained, precisions) / positives])
+
+
+def interpolated_average_precision(tp: Array, fp: Array, positives: Array) -> Array:
+    """Integrate over recall the highest precision at that recall or above.
+
+    The operating points lie along the last axis, in any order, and `positives` lacks that axis.
+    """
+    # Detections merge as the threshold falls, so recall can fall too.
+    order = tp.argsort(kind="stable")
+    tp, fp = np.take_along_axis(tp, order, -1), np.take_along_axis(fp, order, -1)
+    precision = tp / np.where(tp > 0, tp + fp, 1)
+    highest = np.maximum.accumulate(precision[..., ::-1], axis=-1)[..., ::-1]
+    area: Array = _dot(np.diff(tp, prepend=0), highest) / np.where(positives > 0, positives, np.nan)
+    return area
 
 
 def _dot(first: Array, second: Array) -> Array:

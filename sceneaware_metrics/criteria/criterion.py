@@ -18,12 +18,16 @@ from .sweeps import Sweeps
 Value = TypeVar("Value")
 
 
-def parameter(default: Value, meaning: str, keyword: str | None = None) -> Value:
+def parameter(
+    default: Value, meaning: str, keyword: str | None = None, always_shown: bool = True
+) -> Value:
     """Declare a parameter of a criterion, which also becomes a keyword and a command-line flag.
 
     `meaning` is its help text. `keyword` is its name as an option, if that is not the field's name.
+    A number that is not `always_shown` enters signatures only if it differs from its default.
     """
-    return field(default=default, metadata={"meaning": meaning, "keyword": keyword})
+    metadata = {"meaning": meaning, "keyword": keyword, "always_shown": always_shown}
+    return field(default=default, metadata=metadata)
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,10 @@ class Criterion(ABC):
     @abstractmethod
     def sweep(self, truth: Truth, output: ScoredOutput) -> Sweeps:
         """Find how the counts change as the threshold falls, for each class that has scores."""
+
+    def trim_reference(self, truth: Truth) -> Truth:
+        """Cut off the ends of reference events that this criterion does not count."""
+        return truth
 
     def as_counted(self, truth: Truth, events: Events) -> Events:
         """Return events as this criterion counts them: for example merged, or in whole segments."""
@@ -77,7 +85,8 @@ class Criterion(ABC):
         for entry in fields(self):
             value = getattr(self, entry.name)
             if isinstance(entry.default, float):
-                words.append(f"{entry.name}:{shortest(value)}")
+                if value != entry.default or entry.metadata["always_shown"]:
+                    words.append(f"{entry.name}:{shortest(value)}")
             elif value != entry.default:
                 words.append(entry.name if value is True else f"{entry.name}:{value}")
         return " ".join(words)

@@ -35,6 +35,8 @@ class Segment(Criterion):
         pooling: How frame scores become a segment's score: their "max", or their "mean", weighted
             by their time in the segment. With "mean", scores named RECORDING-START-END are windows
             of one recording.
+        min_overlap: A reference event marks a segment only if it covers at least this many seconds
+            of it, or if at least half of the event lies in it. Detections are not affected.
 
     >>> sam.evaluate([(0, 2, "dog")], [(0, 1, "dog")], criterion=sam.Segment(0.5)).micro["fn"]
     2
@@ -44,12 +46,25 @@ class Segment(Criterion):
     pooling: str = parameter(
         "max", "How frame scores become the score of a segment: max or mean.", "segment_pooling"
     )
+    min_overlap: float = parameter(
+        0.0,
+        "A reference event marks a segment only if it covers at least this many seconds of it, or "
+        "if at least half of the event lies in it.",
+        always_shown=False,
+    )
     name: ClassVar[str] = "segment"
     gives: ClassVar[tuple[str, ...]] = AREAS + NEGATIVE_RATES
 
     def __post_init__(self) -> None:
         check_range("The segment length", self.length, 1 / MICROSECONDS, MAX_SECONDS)
         object.__setattr__(self, "length", float(as_decimal(self.length)))
+        check_range("The minimum overlap", self.min_overlap, 0, MAX_SECONDS)
+        object.__setattr__(self, "min_overlap", float(as_decimal(self.min_overlap)))
+        if self.min_overlap > self.length:
+            raise SettingError(
+                f"The minimum overlap of {self.min_overlap:g} s is longer than a segment of "
+                f"{self.length:g} s. Use a shorter overlap or longer segments."
+            )
         if self.pooling not in ("max", "mean"):
             raise SettingError("The segment pooling must be 'max' or 'mean'.")
 
@@ -91,6 +106,11 @@ class Segment(Criterion):
         )
         return _sweep_pieces(self._truth_to_segments(truth, segments), pieces, levels)
 
+    def trim_reference(self, truth: Truth) -> Truth:
+        if not self.min_overlap:
+            return truth
+        return truth._replace(events=self._trim(truth.events), optional=self._trim(truth.optional))
+
     def as_counted(self, truth: Truth, events: Events) -> Events:
         events = self._to_segments(events, self._count_clip_segments(truth))
         return self._to_times(unite_events(events, truth.clips, truth.classes))
@@ -130,6 +150,20 @@ class Segment(Criterion):
         index += self.find_start(index + 1) <= time
         return index
 
+    def _trim(self, events: Events) -> Events:
+        """Cut each event's part in its first and its last segment off, if that part is too short.
+
+        An event always keeps a segment: one that it fills, or one that holds half of it.
+        """
+        onset, offset = events.onset, events.offset
+        needed = np.minimum(to_microseconds(self.min_overlap), (offset - onset + 1) // 2)
+        # The first border at or after the onset, and the last at or before the offset.
+        first = self.find_start(self.find_segment(onset - 1) + 1)
+        last = self.find_start(self.find_segment(offset))
+        onset = np.where(first - onset < needed, first, onset)
+        offset = np.where(offset - last < needed, last, offset)
+        return Events(events.clip, events.label, onset, offset)
+
     def _count_clip_segments(self, truth: Truth) -> Array | None:
         return None if truth.durations is None else self.segments(truth.durations)
 
@@ -143,6 +177,7 @@ class Segment(Criterion):
         return Events(events.clip, events.label, np.minimum(first, stop), stop)
 
     def _truth_to_segments(self, truth: Truth, segments: Array | None) -> Truth:
+        truth = self.trim_reference(truth)
         events, optional = (
             self._to_segments(part, segments) for part in (truth.events, truth.optional)
         )
