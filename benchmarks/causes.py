@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 import sceneaware_metrics as sam
-from sceneaware_metrics.results.diagnosis import Diagnosis
 
 from .inputs import desed, many_events
 from .measuring import timed, within
@@ -28,8 +27,8 @@ def scored(ref, est, **options):
 
 
 def diagnosed(result):
-    diagnosis = Diagnosis(result.system, result.evaluation)
-    return diagnosis.causes, diagnosis.confusions, diagnosis.boundaries, diagnosis.recall_by_length
+    fresh = sam.Result(result.system, result.evaluation)
+    return fresh.causes, fresh.confusions, fresh.boundaries, fresh.recall_by_length
 
 
 def rows(folder):

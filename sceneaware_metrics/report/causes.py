@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
+from ..analysis.causes import choose_gain_measure
 from ..core.arrays import Array
 from ..criteria import Segment
 from ..errors import SettingError, counted
-from ..results.cause_summary import MEANINGS, occurring_causes
 from ..results.result import Result
-from ..results.titles import format_value
+from ..results.summary import CAUSE_MEANINGS, select_occurring_causes
+from ..results.titles import format_name, format_title, format_value
 from .canvas import (
     BLUE,
     FULL_WIDTH,
@@ -42,7 +43,7 @@ _BINS_PER_SIDE, _SHARE_IN_VIEW = 15, 0.95
 
 @in_turn()
 def plot_causes(result: Result, *, ax: Panels | None = None) -> Figure:
-    """What each cause of errors costs in F, the costliest first, and beside it its errors.
+    """Plot what fixing each cause of errors would gain, and beside that its errors.
 
     Args:
         result: Of one set of detections, under a criterion that has times.
@@ -57,17 +58,19 @@ def plot_causes(result: Result, *, ax: Panels | None = None) -> Figure:
     'boundary: right class, wrong onset or offset'
     """
     _check_diagnosable(result)
-    if (causes := occurring_causes(result)).empty:
+    if (causes := select_occurring_causes(result)).empty:
         raise NothingToPlot("There are no errors, and so no causes.")
     canvas = Canvas(ax, FULL_WIDTH, 0.9 + 1.3 * ROW_HEIGHT * len(causes), columns=2)
     gains, *others = canvas.panels
     tidy(gains, "x")
-    bars = gains.barh(range(len(causes)), 100 * causes["f_gain"], 0.7, color=BLUE)
-    labels = [f"+{format_value('f_gain', gain)}" for gain in causes["f_gain"]]
+    measure = choose_gain_measure(result.rules)
+    scale = 100 if format_title(measure).endswith("%") else 1
+    bars = gains.barh(range(len(causes)), scale * causes["gain"], 0.7, color=BLUE)
+    labels = [format_value(measure, gain) for gain in causes["gain"]]
     gains.bar_label(bars, labels, padding=3, fontsize="small")
-    gains.set_xlim(0, 118 * causes["f_gain"].max() or 1)
-    name_rows(gains, [f"{cause}: {MEANINGS[cause]}" for cause in causes.index], inches=4)
-    gains.set_xlabel("Points of micro F that mending it would add", fontsize="small")
+    gains.margins(x=0.18)  # room for the labels
+    name_rows(gains, [f"{cause}: {CAUSE_MEANINGS[cause]}" for cause in causes.index], inches=4)
+    gains.set_xlabel(f"Gain in {format_name(measure)} if the cause were fixed", fontsize="small")
     for axes in others:
         canvas.legend(draw_counts(axes, causes, [*error_kinds(result), "fn"]))
         name_rows(axes, [""] * len(causes))

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 
-from ..results.markup import plain
+from ..errors import escape_controls
 from .global_state import in_turn
 
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
@@ -35,7 +35,7 @@ def any_script() -> Iterator[None]:
 
 def short(name: str, inches: float = _WIDEST_NAME) -> str:
     """Cut in the middle, since names that are alike tend to differ at one end."""
-    whole = text = plain(name)
+    whole = text = escape_controls(name)
     kept = min(len(whole), _MOST_LETTERS) // 2
     while kept > 1 and (len(text) > _MOST_LETTERS or _inches(text) > inches):
         kept -= 1

@@ -10,17 +10,27 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
+from ..analysis.causes import choose_gain_measure
 from ..atomic import write_text
-from ..errors import SettingError, quoted
+from ..core.measures import is_threshold_free, lower_is_better
+from ..errors import SettingError, escape_controls, quoted
 from ..readers import FilePath
-from ..results.cause_summary import cause_sections, costliest_cause, gain_table
-from ..results.leaderboard import Leaderboard
-from ..results.markup import Section, html, plain
-from ..results.ranking import Board, Ranking
-from ..results.ranking_tables import board_sections, ranking_sections
+from ..results.leaderboard import Leaderboard, Ranking
+from ..results.markup import Section, to_html
+from ..results.ranking_tables import (
+    describe_failures,
+    tabulate_gains,
+    tabulate_presets,
+    tabulate_ranking,
+)
 from ..results.result import Result
-from ..results.summary import result_sections
-from ..results.values import Values
+from ..results.summary import (
+    CAUSE_MEANINGS,
+    describe_causes,
+    describe_result,
+    select_occurring_causes,
+)
+from ..results.titles import format_name, format_title, format_value
 from ..version import VERSION
 from .canvas import NothingToPlot
 from .causes import plot_boundaries, plot_causes, plot_confusions, plot_recall_by_length
@@ -132,29 +142,29 @@ def write_report(
     if detailed is not None and not (isinstance(detailed, Integral) and detailed >= 0):
         raise SettingError(f"detailed must be at least 0, or None for all, not {quoted(detailed)}.")
     board = Leaderboard([scored]) if isinstance(scored, Result) else scored
-    content, numbers = board.content, count(1)
+    numbers = count(1)
     with drawn_with(default_style()):  # so that no matplotlibrc changes the page
         # The total of a challenge has no runs of its own, and comes before its parts.
-        rankings = sorted(content.rankings, key=lambda ranking: bool(ranking.runs))
-        if content.is_single:  # its total is in the overview, and there is nothing to rank
+        rankings = sorted(board.rankings, key=lambda ranking: bool(ranking.runs))
+        if board.is_single:  # its total is in the overview, and there is nothing to rank
             rankings = [ranking for ranking in rankings if ranking.runs]
         chapters = [_chapter(board, ranking, detailed, numbers) for ranking in rankings]
     templates = Environment(
         loader=PackageLoader(__package__, ""),
         autoescape=True,
         undefined=StrictUndefined,
-        finalize=lambda value: value if isinstance(value, Markup) else plain(value),
+        finalize=lambda value: value if isinstance(value, Markup) else escape_controls(value),
         trim_blocks=True,
         lstrip_blocks=True,
     )
     page = templates.get_template("page.html").render(
         board=board,
         # Of several rankings, the first section is the table of them all.
-        overview=board_sections(content)[:1] if len(content.rankings) > 1 else [],
+        overview=tabulate_presets(board)[:1] if len(board.rankings) > 1 else [],
         chapters=chapters,
-        failures=board_sections(Board([], [], board.failures)),
+        failures=describe_failures(board.failures),
         scales={_scale(result) for result in board.results},
-        html=lambda *sections: Markup(html(sections)),
+        html=lambda *sections: Markup(to_html(sections)),
         most_rows=MOST_ROWS,
         version=VERSION,
     )
@@ -164,12 +174,12 @@ def write_report(
 def _chapter(
     board: Leaderboard, ranking: Ranking, detailed: int | None, numbers: Iterator[int]
 ) -> _Chapter:
-    table, *notes = ranking_sections(ranking)
+    table, *notes = tabulate_ranking(ranking)
     sections, pictures, systems = [], [], []
-    if not board.content.is_single:
+    if not board.is_single:
         sections = [table._replace(title=""), *notes]
         if any(run.has_causes for runs in ranking.runs.values() for run in runs):
-            sections.append(gain_table(ranking)._replace(title="F gain by cause"))
+            sections.append(tabulate_gains(ranking)._replace(title="Gain by cause"))
         pictures = _pictures(_RANKING, numbers, board, ranking.name)
     for place, (system, mean) in enumerate(ranking.table[["system", "value"]].to_numpy()):
         runs = sorted(ranking.runs.get(system, []), key=lambda run: abs(run.value - mean))
@@ -180,9 +190,9 @@ def _chapter(
     return _Chapter(table.title, sections, pictures, systems)
 
 
-def _system(result: Values, remark: str, is_detailed: bool, numbers: Iterator[int]) -> _System:
-    heading, *sections, _ = result_sections(result)
-    causes = [*cause_sections(result)] if result.has_causes else []
+def _system(result: Result, remark: str, is_detailed: bool, numbers: Iterator[int]) -> _System:
+    heading, *sections, _ = describe_result(result)
+    causes = [*describe_causes(result)] if result.has_causes else []
     sections = [section for section in sections if section not in causes]
     if not is_detailed:  # 50 tables of 400 classes would outweigh the rest of the page
         sections = [section for section in sections if len(section.rows) <= MOST_ROWS]
@@ -193,7 +203,7 @@ def _system(result: Values, remark: str, is_detailed: bool, numbers: Iterator[in
         f"{result.system}: {result.run}" if result.run else result.system,
         remark,
         heading,
-        costliest_cause(result) if result.has_causes else "",
+        _describe_costliest_cause(result),
         _pictures([_CAUSES], numbers, result) if is_detailed else [],
         [section for section in sections if _is_headline(section)],
         _pictures(_DIAGNOSIS, numbers, result) if is_detailed else [],
@@ -204,12 +214,34 @@ def _system(result: Values, remark: str, is_detailed: bool, numbers: Iterator[in
     )
 
 
+def _describe_costliest_cause(result: Result) -> str:
+    """Say which cause of errors costs most, or return "" if there is none."""
+    if not result.has_causes or (causes := select_occurring_causes(result)).empty:
+        return ""
+    cause, row = str(causes.index[0]), causes.iloc[0]
+    shares = [
+        f"{format_value(name, row[name])} of {format_value(name, result.micro[name])} {nouns}"
+        for name, nouns in (("fp", "false positives"), ("fn", "misses"))
+        if row[name]
+    ]
+    measure = choose_gain_measure(result.rules)
+    verb, sign = ("lower", -1) if lower_is_better(measure) else ("raise", 1)
+    before, after = result[measure], result[measure] + sign * row["gain"]
+    unit = " %" if format_title(measure).endswith("%") else ""
+    start = "At one operating point, the" if is_threshold_free(result.rules.rank_by) else "The"
+    return (
+        f"{start} cause that costs most is “{cause}”: {CAUSE_MEANINGS[cause]}. It accounts for "
+        f"{' and '.join(shares)}. Fixing it would {verb} {format_name(measure)} from "
+        f"{format_value(measure, before)} to {format_value(measure, after)}{unit}."
+    )
+
+
 def _is_headline(section: Section) -> bool:
     """Whether it goes above the plots, rather than below them for looking things up."""
     return len(section.rows) <= _LONGEST_HEADLINE and not section.title.startswith("Per ")
 
 
-def _scale(result: Values) -> str:
+def _scale(result: Result) -> str:
     """How false positives are graded, for the footer to explain."""
     if (plausibility := result.reference.plausibility(result.classes)) is None:
         return "per-clip" if result.rules.per_clip else "binary"

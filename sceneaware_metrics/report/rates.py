@@ -10,8 +10,7 @@ from matplotlib.figure import Figure
 
 from ..core.measures import is_threshold_free
 from ..errors import SettingError
-from ..results.leaderboard import Leaderboard
-from ..results.ranking import Ranking
+from ..results.leaderboard import Leaderboard, Ranking
 from ..results.result import Result
 from ..results.titles import TITLES, format_title
 from .canvas import (
@@ -134,7 +133,7 @@ def plot_leaderboard(
             f"This plot needs a leaderboard, not this {type(board).__name__}. `compare` gives "
             "one, and so does `Leaderboard(results)`."
         )
-    ranking = chosen_ranking(board.content.rankings, preset)
+    ranking = chosen_ranking(board.rankings, preset)
     table = ranking.table
     # Beside a value over all thresholds, F at some one threshold would only mislead.
     has_sides = _defined(table) and not is_threshold_free(ranking.rank_by)

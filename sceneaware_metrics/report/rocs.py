@@ -1,7 +1,6 @@
 """PSD-ROCs: of one system and its classes, or of several systems."""
 
 from itertools import product
-from operator import itemgetter
 
 import numpy as np
 import pandas as pd
@@ -10,8 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from ..core.measures import PSDS_VALUES
-from ..results.leaderboard import Leaderboard
-from ..results.ranking import Ranking
+from ..results.leaderboard import Leaderboard, Ranking
 from ..results.result import Result
 from ..results.titles import format_title, format_value
 from .canvas import (
@@ -67,7 +65,7 @@ def plot_psd_roc(
     check_scored(result)
     check_most(most)
     if isinstance(result, Leaderboard):
-        rankings = [own for own in result.content.rankings if own.runs and own.first.rules.psds]
+        rankings = [own for own in result.rankings if own.runs and own.first.rules.psds]
         if result.results and not rankings:
             raise NothingToPlot(_NEED)
         ranking = chosen_ranking(rankings, preset)
@@ -97,7 +95,7 @@ def _draw_systems(axes: Axes, ranking: Ranking, most: int | None) -> None:
     kind = ranking.rank_by if ranking.rank_by in PSDS_VALUES else "psds"
     criterion = ranking.first.rules.psds
     assert criterion is not None
-    lines, names, means = list[Line2D](), [], ranking.beside(itemgetter(kind))["mean"]
+    lines, names, means = list[Line2D](), [], ranking.average_runs(kind)["mean"]
     for place, system in enumerate(ranking.table["system"][:most]):
         runs, (dashes, colour) = ranking.runs[system], _LINES[place % len(_LINES)]
         curves = [run.evaluation.rocs[kind].overall for run in runs]

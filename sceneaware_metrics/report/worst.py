@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import SettingError, listed, quoted
-from ..results.leaderboard import Leaderboard
-from ..results.ranking import Ranking
+from ..results.leaderboard import Leaderboard, Ranking
 from ..results.result import Result
 from .canvas import NothingToPlot
 

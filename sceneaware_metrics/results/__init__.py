@@ -1,14 +1,16 @@
-"""Results and leaderboards, and their output formats."""
+"""Results and leaderboards, and their output formats.
 
-from .incidence_formats import render_incidence
-from .leaderboard import Leaderboard
-from .markup import Section, markdown_table
-from .markup import html as to_html
-from .ranking import COMBINED, Failure
-from .rendering import CSV_FORMATS, FORMATS, to_csv, to_json
+`result`, `leaderboard` and `scenes` hold what users get. `summary` and `ranking_tables` describe
+those as a list of `Section`s, which `markup` and `terminal` write for people to read. `export`
+writes JSON and CSV for programs.
+"""
+
+from .export import CSV_FORMATS, FORMATS, to_csv, to_json
+from .leaderboard import COMBINED, Failure, Leaderboard
+from .markup import Section, markdown_table, to_html
 from .result import Result
-from .scene_result import SceneResult
-from .terminal import text as to_text
+from .scenes import SceneResult, render_incidence
+from .terminal import to_text
 from .titles import format_title, format_value
 
 __all__ = [

@@ -1,25 +1,52 @@
-"""Results side by side, ranked."""
+"""Several results side by side: one ranking per preset, and the total of a challenge's parts."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
-from .markup import html
-from .ranking import COLUMNS, Board, Failure, combined, ranked
-from .ranking_tables import board_sections
-from .rendering import board_record, render
+from ..analysis.causes import CAUSES
+from ..analysis.intervals import Estimate, weighted_sum
+from ..analysis.ranks import Standing, ranks_of, standings
+from ..core.measures import lower_is_better
+from ..errors import InputError, listed, option, quoted
+from ..scoring.rules import Rules
+from .export import (
+    CSV_FORMATS,
+    RANK_COLUMNS,
+    RANKING_COLUMNS,
+    leaderboard_to_dict,
+    render_sections,
+    tabulate_leaderboard,
+    to_csv,
+    to_json,
+)
+from .markup import to_html
+from .ranking_tables import describe_leaderboard
 from .result import Result
+from .titles import SIDE_MEASURES
+
+COMBINED = "combined"
+
+
+class Failure(NamedTuple):
+    """A system that could not be scored. `preset` is None if it failed under every preset."""
+
+    system: str
+    preset: str | None
+    message: str
 
 
 class Leaderboard:
-    """One ranking per preset, as `compare` gives it. Results whose rules differ are refused.
+    """One ranking per preset, as `compare` returns it. Results whose rules differ are refused.
 
     Args:
-        results: Results that were scored apart, each with its own `name=`.
+        results: Results that were scored separately, each with its own `name=`.
         failures: The systems that could not be scored.
         weights: Each preset's weight in a total, which is then ranked as "combined".
 
@@ -39,31 +66,187 @@ class Leaderboard:
         self.by_preset: dict[str | None, list[Result]] = {}
         for result in self.results:
             self.by_preset.setdefault(result.preset.name, []).append(result)
-        rankings = [ranked(rivals) for rivals in self.by_preset.values()]
-        if weights and len(rankings) == len(weights):
-            rankings.append(combined(rankings, weights))
-        self.content = Board(self.results, rankings, self.failures)
+        self.rankings = [*map(_rank_results, self.by_preset.values())]
+        if weights and len(self.rankings) == len(weights):
+            self.rankings.append(_rank_totals(self.rankings, weights))
 
     @cached_property
     def ranking(self) -> pd.DataFrame:
         """A row per preset and system, best first."""
-        tables = [own.table for own in self.content.rankings if len(own.table)]
-        return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=COLUMNS)
+        if tables := [ranking.table for ranking in self.rankings if len(ranking.table)]:
+            return pd.concat(tables, ignore_index=True)
+        return pd.DataFrame(columns=RANKING_COLUMNS)
 
     @property
     def systems(self) -> list[str]:
-        """The names of all systems, those that failed too."""
-        return self.content.systems
+        """The names of all systems, including those that failed."""
+        entries: list[Result | Failure] = [*self.results, *self.failures]
+        return list(dict.fromkeys(entry.system for entry in entries))
+
+    @property
+    def run_counts(self) -> dict[str, int]:
+        """The number of runs of each ranked system, in the order of any total or else as given."""
+        counts = {
+            system: len(runs) for ranking in self.rankings for system, runs in ranking.runs.items()
+        }
+        totals = [name for ranking in self.rankings if ranking.weights for name in ranking.systems]
+        return {name: counts[name] for name in (*totals, *self.systems) if name in counts}
+
+    @property
+    def is_single(self) -> bool:
+        """Whether there is only one run of one system, and so nothing to rank."""
+        return len(self.systems) == 1 and not any(result.run for result in self.results)
 
     def to_dict(self) -> dict[str, Any]:
-        """The command's JSON."""
-        return board_record(self.content)
+        """Return the content of the command's JSON."""
+        return leaderboard_to_dict(self)
 
     def render(self, format: str = "text", bold: Callable[[str], str] = str) -> str:
-        """As the command prints it: "text", "json", "csv", "long-csv", "markdown" or "latex"."""
-        return render(self.content, format, bold)
+        """Return the command's output: "text", "json", "csv", "long-csv", "markdown" or "latex"."""
+        if format == "json":
+            return to_json(self.to_dict())
+        if format in CSV_FORMATS:
+            return to_csv(tabulate_leaderboard(self, format))
+        return render_sections(describe_leaderboard(self), format, bold)
 
     __repr__ = render
 
     def _repr_html_(self) -> str:
-        return html(board_sections(self.content))
+        return to_html(describe_leaderboard(self))
+
+
+@dataclass(eq=False)
+class Ranking:
+    """The systems of one preset in order, or the total of a challenge's parts."""
+
+    name: str | None
+    rank_by: str
+    lower_is_better: bool
+    table: pd.DataFrame
+    """A row per system, best first. F, HM and IoU are averaged like the ranking value, or micro."""
+    runs: dict[str, list[Result]]
+    """Each system's results, one per run. This is empty in the total of a challenge."""
+    weights: Mapping[str, float] | None = None
+    """In a total, the weight of each part."""
+
+    def __post_init__(self) -> None:
+        table = self.table.assign(preset=self.name, rank_by=self.rank_by)
+        table = table.reindex(columns=RANKING_COLUMNS)
+        self.table = table.astype({name: int for name in RANK_COLUMNS if table[name].notna().all()})
+
+    @property
+    def systems(self) -> list[str]:
+        """The names of the systems, best first."""
+        return self.table["system"].tolist()
+
+    @property
+    def first(self) -> Result:
+        """The first result, from which to read what all results share."""
+        return next(iter(self.runs.values()))[0]
+
+    @property
+    def rules(self) -> Rules:
+        return self.first.rules
+
+    @property
+    def label(self) -> str:
+        """The name of the preset, or the criterion if there is no preset."""
+        return self.name or str(self.rules.criterion)
+
+    def average_runs(self, name: str) -> pd.DataFrame:
+        """Compute the `mean` and `std` of a value over each system's runs, best system first."""
+        return _average_runs(self.runs, name).loc[self.systems]
+
+    def average_gains(self, column: str = "gain") -> pd.DataFrame:
+        """Compute the mean gain of each cause (columns) over the runs of each system (rows)."""
+        unknown = pd.Series(np.nan, CAUSES)
+        gains = [
+            np.mean(
+                [(run.causes[column] if run.has_causes else unknown)[[*CAUSES]] for run in runs], 0
+            )
+            for runs in self.runs.values()
+        ]
+        return pd.DataFrame(gains, [*self.runs], CAUSES).loc[self.systems]
+
+
+def _rank_results(results: Sequence[Result]) -> Ranking:
+    """Rank the results of one preset. Refuse those that cannot be compared."""
+    runs: dict[str, list[Result]] = {}
+    for result in results:
+        _check_comparable(results[0], result)
+        earlier = runs.setdefault(result.system, [])
+        if any(None in (other.run, result.run) or other.run == result.run for other in earlier):
+            raise InputError(f"Two results are called {quoted(result.system)}. Give each a name=.")
+        earlier.append(result)
+    rules = results[0].rules
+    is_lower_better = lower_is_better(rules.rank_by)
+    estimates = {system: _get_estimates(system_runs) for system, system_runs in runs.items()}
+    table = _tabulate_standings(estimates, is_lower_better)
+    for name in SIDE_MEASURES:
+        means = _average_runs(runs, f"{rules.side_average}.{name}")["mean"]
+        table[name] = table["system"].map(means)
+    for column, name in ("f_rank", "f_score"), ("hm_rank", "hm"):
+        table[column] = ranks_of(table[name].to_numpy())
+    return Ranking(rules.preset.name, rules.rank_by, is_lower_better, table, runs)
+
+
+def _rank_totals(parts: Sequence[Ranking], weights: Mapping[str, float]) -> Ranking:
+    """Rank the weighted sums of the parts' values, run by run. A system must be in all parts."""
+    factors = [weights[str(part.name)] for part in parts]
+    totals = {
+        system: [
+            weighted_sum(run, factors)
+            for run in zip(*(_get_estimates(part.runs[system]) for part in parts), strict=True)
+        ]
+        for system in parts[0].runs
+        if all(system in part.runs for part in parts)
+    }
+    is_lower_better = parts[0].lower_is_better
+    table = _tabulate_standings(totals, is_lower_better)
+    return Ranking(COMBINED, COMBINED, is_lower_better, table, {}, weights)
+
+
+def _get_estimates(runs: list[Result]) -> list[Estimate]:
+    return [run.uncertainty.estimate(run.rules.rank_by) for run in runs]
+
+
+def _tabulate_standings(systems: dict[str, list[Estimate]], is_lower_better: bool) -> pd.DataFrame:
+    """Build the table of values, ranks, intervals and p-values. Ties are in order of name."""
+    names = sorted(systems)
+    estimates = [systems[name] for name in names]
+    rows = standings(estimates, is_lower_better) if names else []
+    table = pd.DataFrame(rows, columns=list(Standing._fields))
+    table = table.assign(system=names, runs=[*map(len, estimates)])
+    return table.sort_values("rank", kind="stable", ignore_index=True)
+
+
+def _average_runs(systems: Mapping[str, list[Result]], name: str) -> pd.DataFrame:
+    values = ([run[name] for run in runs] for runs in systems.values())
+    rows = [(np.mean(row), np.std(row, ddof=1) if len(row) > 1 else np.nan) for row in values]
+    return pd.DataFrame(rows, [*systems], ["mean", "std"])
+
+
+def _check_comparable(first: Result, other: Result) -> None:
+    """Refuse two results that were scored under different rules or on different data."""
+    signatures = first.evaluation.signature, other.evaluation.signature
+    pair = f"{quoted(first.run or first.system)} and {quoted(other.run or other.system)}"
+    differing = signatures[0].differences(signatures[1])
+    if differing == ["extent"]:
+        raise InputError(
+            f"The scores of {pair} end at different times, which changes their AUROC and average "
+            f"precision. Give the clips' durations with {option('clips')}."
+        )
+    if differing:
+        differences = [
+            f"{name}: {' against '.join(side.rules.get(name, 'none') for side in signatures)}"
+            for name in differing
+        ]
+        raise InputError(
+            f"{pair} were scored differently ({listed(differences)}) and cannot be compared. "
+            "Score them in one `compare` call."
+        )
+    if other.uncertainty.names and other.reference.clips != first.reference.clips:
+        raise InputError(
+            f"{pair} add different silent clips to the reference, so they cannot share resamples. "
+            f"List all clips in {option('clips')}."
+        )

@@ -1,4 +1,4 @@
-"""Sections of prose and one table each, written as Markdown, LaTeX or HTML."""
+"""Sections, each with some text and at most one table, written as Markdown, LaTeX or HTML."""
 
 from __future__ import annotations
 
@@ -8,13 +8,13 @@ from html import escape
 from itertools import zip_longest
 from typing import TYPE_CHECKING, NamedTuple
 
-from ..errors import escape_controls as plain
+from ..errors import escape_controls
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_MARKDOWN = re.compile(r"[\\`*\[\]<>|~&$#]|(?<![^\W_])_|_(?![^\W_])")
-_LATEX = str.maketrans(
+_MARKDOWN_SYNTAX = re.compile(r"[\\`*\[\]<>|~&$#]|(?<![^\W_])_|_(?![^\W_])")
+_LATEX_ESCAPES = str.maketrans(
     {mark: "\\" + mark for mark in "&%$#_{}"}
     | {"~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "\\": r"\textbackslash{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
@@ -37,109 +37,127 @@ class Cell(str):
 
 
 class Section(NamedTuple):
-    """The first `names` columns of the table hold text, the others numbers."""
+    """A title, lines of text, a table and notes. Each of them is optional."""
 
     title: str = ""
     lines: Sequence[str] = ()
     header: Sequence[str] = ()
     rows: Sequence[Sequence[str]] = ()
     names: int = 1
+    """How many columns at the left hold text. The other columns hold numbers."""
     notes: Sequence[str] = ()
-    """Below the table: what a reader needs to understand it."""
+    """Lines below the table that a reader needs to understand it."""
     is_aside: bool = False
-    """Advice or a signature, which a paper does not print."""
+    """Whether this is advice or a signature, which a paper does not print."""
+
+    @property
+    def alignments(self) -> list[str]:
+        return ["left" if column < self.names else "right" for column in range(len(self.header))]
 
 
-def lines_of(cell: str, text: Callable[[str], str], bold: str) -> list[str]:
-    """Each line as `text` writes it. The best value goes between the braces of `bold`."""
+def format_cell(cell: str, escape_text: Callable[[str], str], bold: str) -> list[str]:
+    """Escape each line of a cell. The best value of a column goes into the template `bold`."""
+    text = escape_text(cell)
     if not isinstance(cell, Cell):
-        return [text(cell)]
-    return [bold.format(text(cell)) if cell.is_best else text(cell), *map(text, cell.below)]
+        return [text]
+    return [bold.format(text) if cell.is_best else text, *map(escape_text, cell.below)]
 
 
-def markdown(sections: Iterable[Section]) -> str:
-    def text(cell: str) -> str:
-        return _MARKDOWN.sub(r"\\\g<0>", plain(cell))
-
-    def row_of(cells: Sequence[str]) -> str:
-        return f"| {' | '.join('<br>'.join(lines_of(cell, text, '**{}**')) for cell in cells)} |"
-
+def to_markdown(sections: Iterable[Section]) -> str:
+    """Write sections as Markdown, with GitHub's tables."""
     blocks = []
     for section in sections:
         if section.title:
-            blocks.append(f"### {text(section.title)}")
-        blocks += map(text, section.lines)
+            blocks.append(f"### {_escape_markdown(section.title)}")
+        blocks += map(_escape_markdown, section.lines)
         if section.header:
-            rule = [":--" if side == "left" else "--:" for side in _sides(section)]
-            blocks.append("\n".join(map(row_of, [section.header, rule, *section.rows])))
-        blocks += map(text, section.notes)
+            rule = [":--" if side == "left" else "--:" for side in section.alignments]
+            blocks.append(
+                "\n".join(map(_write_markdown_row, [section.header, rule, *section.rows]))
+            )
+        blocks += map(_escape_markdown, section.notes)
     return "\n\n".join(blocks) + "\n"
 
 
 def markdown_table(frame: pd.DataFrame, names: int = 1) -> str:
-    return markdown([Section(header=[*frame.columns], rows=frame.to_numpy().tolist(), names=names)])
+    """Write a DataFrame of strings as Markdown. The first `names` columns are aligned left."""
+    return to_markdown([Section("", (), [*frame.columns], frame.to_numpy().tolist(), names)])
 
 
-def latex(sections: Iterable[Section]) -> str:
-    """Tables for the booktabs package, to stand in a float or in the text. Asides are comments."""
-    return "\n\n".join("\n".join(_latex_lines(section)) for section in sections) + "\n"
+def _write_markdown_row(row: Sequence[str]) -> str:
+    cells = ("<br>".join(format_cell(cell, _escape_markdown, "**{}**")) for cell in row)
+    return f"| {' | '.join(cells)} |"
 
 
-def _latex_lines(section: Section) -> Iterator[str]:
+def _escape_markdown(text: str) -> str:
+    return _MARKDOWN_SYNTAX.sub(r"\\\g<0>", escape_controls(text))
+
+
+def to_latex(sections: Iterable[Section]) -> str:
+    """Write sections as LaTeX for the booktabs package. Asides become comments."""
+    return "\n\n".join("\n".join(_write_latex_lines(section)) for section in sections) + "\n"
+
+
+def _write_latex_lines(section: Section) -> Iterator[str]:
     if section.is_aside:
-        yield from (f"% {plain(line)}" for line in (section.title, *section.lines) if line)
+        yield from (
+            f"% {escape_controls(line)}" for line in (section.title, *section.lines) if line
+        )
         return
     if section.title:
-        yield rf"\noindent\textbf{{{_latex_text(section.title)}}}\par"
-    yield from (rf"\noindent {_latex_text(line)}\par" for line in section.lines)
+        yield rf"\noindent\textbf{{{_escape_latex(section.title)}}}\par"
+    yield from (rf"\noindent {_escape_latex(line)}\par" for line in section.lines)
     if section.header:
-        rows = [*map(_latex_row, section.rows)]
-        between = "\n\\addlinespace\n" if any("\n" in row for row in rows) else "\n"
+        rows = [*map(_write_latex_row, section.rows)]
+        separator = "\n\\addlinespace\n" if any("\n" in row for row in rows) else "\n"
         yield r"\smallskip\noindent"
-        yield rf"\begin{{tabular}}{{{''.join(side[0] for side in _sides(section))}}}"
-        yield from (r"\toprule", _latex_row(section.header), r"\midrule", between.join(rows))
+        yield rf"\begin{{tabular}}{{{''.join(side[0] for side in section.alignments)}}}"
+        yield from (
+            r"\toprule",
+            _write_latex_row(section.header),
+            r"\midrule",
+            separator.join(rows),
+        )
         yield from (r"\bottomrule", r"\end{tabular}\par\smallskip")
     if section.notes:
-        notes = "\n".join(map(_latex_text, section.notes))
+        notes = "\n".join(map(_escape_latex, section.notes))
         yield rf"{{\noindent\footnotesize {notes}\par}}"
 
 
-def _latex_row(cells: Sequence[str]) -> str:
-    columns = (lines_of(cell, _latex_text, r"\textbf{{{}}}") for cell in cells)
-    return "\n".join(" & ".join(line) + r" \\" for line in zip_longest(*columns, fillvalue=""))
+def _write_latex_row(row: Sequence[str]) -> str:
+    cells = (format_cell(cell, _escape_latex, r"\textbf{{{}}}") for cell in row)
+    return "\n".join(" & ".join(line) + r" \\" for line in zip_longest(*cells, fillvalue=""))
 
 
-def _latex_text(text: str) -> str:
-    return plain(text).translate(_LATEX).replace("--", "-{}-")
+def _escape_latex(text: str) -> str:
+    return escape_controls(text).translate(_LATEX_ESCAPES).replace("--", "-{}-")
 
 
-def html(sections: Iterable[Section]) -> str:
-    def text(cell: str) -> str:
-        return escape(plain(cell))
-
-    def row_of(tag: str, cells: Sequence[str], sides: list[str]) -> str:
-        contents = ("<br>".join(lines_of(cell, text, "<b>{}</b>")) for cell in cells)
-        parts = (
-            f'<{tag} style="text-align:{side}">{content}</{tag}>'
-            for side, content in zip(sides, contents, strict=True)
-        )
-        return f"<tr>{''.join(parts)}</tr>"
-
+def to_html(sections: Iterable[Section]) -> str:
+    """Write sections as one HTML element, for a notebook or the report."""
     parts = []
     for section in sections:
         if section.title:
-            parts.append(f"<h4>{text(section.title)}</h4>")
-        parts += [f"<p>{text(line)}</p>" for line in section.lines]
+            parts.append(f"<h4>{_escape_html(section.title)}</h4>")
+        parts += [f"<p>{_escape_html(line)}</p>" for line in section.lines]
         if section.header:
-            sides = _sides(section)
-            body = "".join(row_of("td", row, sides) for row in section.rows)
-            parts.append(
-                f"<table><thead>{row_of('th', section.header, sides)}</thead>{body}</table>"
-            )
-        parts += [f"<p>{text(note)}</p>" for note in section.notes]
+            alignments = section.alignments
+            head = _write_html_row("th", section.header, alignments)
+            body = "".join(_write_html_row("td", row, alignments) for row in section.rows)
+            parts.append(f"<table><thead>{head}</thead>{body}</table>")
+        parts += [f"<p>{_escape_html(note)}</p>" for note in section.notes]
     # The classes keep a notebook from typesetting names with $ as mathematics.
     return '<div class="tex2jax_ignore mathjax_ignore">' + "\n".join(parts) + "</div>"
 
 
-def _sides(section: Section) -> list[str]:
-    return ["left" if column < section.names else "right" for column in range(len(section.header))]
+def _write_html_row(tag: str, row: Sequence[str], alignments: list[str]) -> str:
+    contents = ("<br>".join(format_cell(cell, _escape_html, "<b>{}</b>")) for cell in row)
+    cells = (
+        f'<{tag} style="text-align:{side}">{content}</{tag}>'
+        for side, content in zip(alignments, contents, strict=True)
+    )
+    return f"<tr>{''.join(cells)}</tr>"
+
+
+def _escape_html(text: str) -> str:
+    return escape(escape_controls(text))

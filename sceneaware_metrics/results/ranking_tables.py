@@ -1,108 +1,135 @@
-"""What people read of a leaderboard, as sections that any markup can write."""
+"""The tables of a leaderboard and their notes, as sections that any text format can write."""
+
+from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from operator import itemgetter
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from ..analysis.causes import CAUSES, choose_gain_measure
+from ..analysis.ranks import method_notes
 from ..core.measures import PSDS_VALUES, is_threshold_free
-from .advice import incidence_advice
-from .cause_summary import compared_causes
 from .markup import Cell, Section
-from .ranking import SIDE_MEASURES, Board, Ranking
-from .ranking_notes import criterion_of, marked, notes_of
-from .summary import result_sections
-from .titles import format_title, format_value
+from .summary import (
+    TUNED_ON_TEST_NOTE,
+    describe_postprocessing,
+    describe_result,
+    explain_gain,
+    is_tuned_on_test,
+    suggest_incidence,
+)
+from .titles import (
+    SIDE_MEASURES,
+    format_column,
+    format_counting_criterion,
+    format_title,
+    format_value,
+)
+
+if TYPE_CHECKING:
+    from .leaderboard import Failure, Leaderboard, Ranking
+    from .result import Result
+
+TUNED_ON_TEST_MARK = "†"
+MOST_NAMES_IN_NOTE = 6
 
 Row = Mapping[Any, Any]
+"""A row of `Ranking.table`."""
 
 
-def board_sections(board: Board) -> list[Section]:
-    """One table of all systems and presets. A single system is also shown in full."""
+def describe_leaderboard(board: Leaderboard) -> list[Section]:
+    """List one table of all systems and presets. A single system is also shown in full."""
     sections = []
     if len(board.rankings) > 1:
-        sections += _paper_sections(board)
+        sections += tabulate_presets(board)
     elif board.rankings and not board.is_single:
-        sections += ranking_sections(board.rankings[0])
+        sections += tabulate_ranking(board.rankings[0])
     if board.is_single:
-        sections += [section for result in board.results for section in result_sections(result)]
+        sections += [section for result in board.results for section in describe_result(result)]
     else:
-        sections += compared_causes(board.rankings)
+        rankings = board.rankings
+        sections += [tabulate_gains(each) for each in rankings if each.runs and each.rules.diagnose]
         sections.sort(key=lambda section: section.is_aside)
-    if board.failures:
-        lines = [
-            f"{f.system}{f' ({f.preset})' if f.preset else ''}: {f.message}" for f in board.failures
-        ]
-        sections.append(Section("Not ranked", lines))
-    return sections
+    return sections + describe_failures(board.failures)
 
 
-def ranking_sections(ranking: Ranking) -> list[Section]:
-    """The table of one preset, best first, and its asides."""
+def describe_failures(failures: Sequence[Failure]) -> list[Section]:
+    """List the systems that could not be scored, if there are any."""
+    lines = [
+        f"{system} ({preset}): {message}" if preset else f"{system}: {message}"
+        for system, preset, message in failures
+    ]
+    return [Section("Not ranked", lines)] if lines else []
+
+
+def tabulate_ranking(ranking: Ranking) -> list[Section]:
+    """Build the table of one preset, best system first, followed by advice and the signature."""
     rows, rank_by = ranking.table.to_dict("records"), ranking.rank_by
     columns = {
         "#": [format_value("tp", row["rank"]) for row in rows],
-        "System": [marked(row["system"], [ranking]) for row in rows],
-        **_runs_column([row["runs"] for row in rows]),
-        format_title(rank_by): [_value(rank_by, row["value"], row["std"]) for row in rows],
+        "System": [_mark_system(system, [ranking]) for system in ranking.systems],
+        **_build_runs_column(ranking.table["runs"].tolist()),
+        format_title(rank_by): [_format_mean(rank_by, row) for row in rows],
     }
-    for title, cell in ("95 % interval", _interval), ("p", _p_value), ("Rank range", _rank_range):
-        if any(cells := [cell(row) for row in rows]):
-            columns[title] = [text or "-" for text in cells]
-    columns |= _side_columns(ranking)
-
-    notes = [f"{_title(ranking)}: {criterion_of(ranking)}."] if ranking.name else []
-    notes += notes_of([ranking])
-    if "Move" in columns:
-        notes.append("Move: places gained from the ranking by F to the ranking by HM.")
+    for title, format_cell in _UNCERTAINTY_COLUMNS.items():
+        if any(cells := [*map(format_cell, rows)]):
+            columns[title] = [cell or "-" for cell in cells]
     asides = []
     if ranking.runs:
-        if not ranking.first.rules.has_severity:
-            asides.append(incidence_advice(ranking.first.reference))
+        columns |= _build_side_columns(ranking)
+        if not ranking.rules.has_severity:
+            asides.append(suggest_incidence(ranking.first.reference))
         asides.append(f"Signature: {ranking.first.evaluation.signature.of_rules}")
+
+    title = _format_ranking_title(ranking)
+    notes = [f"{title}: {_describe_criterion(ranking)}."] if ranking.name else []
+    notes += _list_notes([ranking])
+    if "Move" in columns:
+        notes.append("Move: places gained from the ranking by F to the ranking by HM.")
     lines = [f"Ranked by {rank_by}; {'lower' if ranking.lower_is_better else 'higher'} is better."]
-    table = [*zip(*columns.values(), strict=True)]
     return [
-        Section(_title(ranking), lines, [*columns], table, 2, notes),
+        Section(title, lines, [*columns], [*zip(*columns.values(), strict=True)], 2, notes),
         Section(lines=asides, is_aside=True),
     ]
 
 
-def _side_columns(ranking: Ranking) -> Iterator[tuple[str, list[str]]]:
-    """Beside a value over all thresholds, F at some one threshold would only mislead."""
-    if not ranking.runs:
-        return
-    table, rules = ranking.table, ranking.first.rules
-    names: Sequence[str] = [f"{rules.side_average}.{name}" for name in SIDE_MEASURES]
-    if is_threshold_free(ranking.rank_by):
-        names = PSDS_VALUES if rules.psds else ()
+def _build_side_columns(ranking: Ranking) -> Iterator[tuple[str, list[str]]]:
+    """Build the columns beside the ranking value, each as its title and its cells."""
+    names: Sequence[str] = [f"{ranking.rules.side_average}.{name}" for name in SIDE_MEASURES]
+    # Beside a value over all thresholds, F at a single threshold would mislead.
+    if covers_all_thresholds := is_threshold_free(ranking.rank_by):
+        names = PSDS_VALUES
     for name in names:
-        means = ranking.beside(itemgetter(name))["mean"]
+        means = ranking.average_runs(name)["mean"]
         if name != ranking.rank_by and means.notna().any():
-            yield format_title(name), [format_value(name, mean) for mean in means]
-    moves = table["f_rank"] - table["hm_rank"]
-    if moves.notna().any() and not is_threshold_free(ranking.rank_by):
-        yield "Move", ["-" if math.isnan(m) else f"{m:+.0f}" if m else "0" for m in moves]
+            yield format_title(name), format_column(name, means.tolist())
+    moves = ranking.table["f_rank"] - ranking.table["hm_rank"]
+    if moves.notna().any() and not covers_all_thresholds:
+        yield (
+            "Move",
+            ["-" if math.isnan(move) else f"{move:+.0f}" if move else "0" for move in moves],
+        )
 
 
-def _paper_sections(board: Board) -> list[Section]:
-    """A row per system and a column per preset."""
-    rankings, runs = board.rankings, board.runs
-    columns: list[tuple[str, list[str]]] = [("System", [marked(own, rankings) for own in runs])]
-    columns += _runs_column([*runs.values()]).items()
+def tabulate_presets(board: Leaderboard) -> list[Section]:
+    """Build a table with a row per system and a column per preset, followed by the signatures."""
+    rankings, systems = board.rankings, [*board.run_counts]
+    columns = [("System", [_mark_system(system, rankings) for system in systems])]
+    columns += _build_runs_column([*board.run_counts.values()]).items()
     notes = []
     for ranking in rankings:
-        measure = [] if ranking.weights else [format_title(ranking.rank_by)]
-        columns.append((Cell(_title(ranking), measure), _paper_cells(ranking, [*runs])))
-        columns += _pi_psds_column(ranking, [*runs])
+        columns += _build_preset_columns(ranking, systems)
         direction = "; lower is better" if ranking.lower_is_better else ""
-        notes.append(f"{_title(ranking)}: {criterion_of(ranking)}{direction}.")
-    if any(ranking.table["p_value"].notna().any() for ranking in rankings):
+        notes.append(
+            f"{_format_ranking_title(ranking)}: {_describe_criterion(ranking)}{direction}."
+        )
+    if _has_values(rankings, "p_value"):
         notes.append("Below each value are its 95 % interval, p and rank range in that column.")
-    elif any(ranking.table["low"].notna().any() for ranking in rankings):
+    elif _has_values(rankings, "low"):
         notes.append("Below each value is its 95 % interval.")
+    notes += _list_notes(rankings)
     header, cells = zip(*columns, strict=True)
-    table = Section("", (), header, [*zip(*cells, strict=True)], 1, [*notes, *notes_of(rankings)])
+    table = Section("", (), header, [*zip(*cells, strict=True)], notes=notes)
     if board.is_single:
         return [table]
     signatures = [
@@ -113,73 +140,143 @@ def _paper_sections(board: Board) -> list[Section]:
     return [table, Section(lines=signatures, is_aside=True)]
 
 
-def _paper_cells(ranking: Ranking, systems: Sequence[str]) -> list[str]:
-    """Values that look like the best one are the best too."""
-    rows = {row["system"]: row for row in ranking.table.to_dict("records")}
-    best = {
-        format_value(ranking.rank_by, row["value"]) for row in rows.values() if row["rank"] == 1
-    }
-    cells: dict[str, str] = {}
-    for system, row in rows.items():
-        p, ranks = _p_value(row), _rank_range(row)
-        below = [_interval(row), p and f"p {p}", ranks and f"rank {ranks}"]
-        is_best = len(systems) > 1 and format_value(ranking.rank_by, row["value"]) in best
-        value = _value(ranking.rank_by, row["value"], row["std"])
-        cells[system] = Cell(value, [line for line in below if line], is_best)
-    return [cells.get(system, "-") for system in systems]
+def _build_preset_columns(ranking: Ranking, systems: list[str]) -> Iterator[tuple[str, list[str]]]:
+    """Build the column of a preset's ranking value, and one of PI-PSDS if that was computed."""
+    tables = {ranking.rank_by: ranking.table}
+    if ranking.runs and ranking.rank_by != "pi_psds":
+        table = ranking.average_runs("pi_psds").rename(columns={"mean": "value"})
+        if table["value"].notna().any():
+            ranks = table["value"].rank(method="min", ascending=False)
+            table = table.assign(system=table.index, rank=ranks)
+            tables["pi_psds"] = table.reindex(columns=ranking.table.columns)
+    for name, table in tables.items():
+        rows = table.to_dict("records")
+        # A value that is written like the best one is marked as the best too.
+        best = {format_value(name, row["value"]) for row in rows if row["rank"] == 1}
+        cells: dict[str, str] = {}
+        for row in rows:
+            interval, p, span = (format_cell(row) for format_cell in _UNCERTAINTY_COLUMNS.values())
+            below = filter(None, [interval, p and f"p {p}", span and f"rank {span}"])
+            is_best = len(systems) > 1 and format_value(name, row["value"]) in best
+            cells[row["system"]] = Cell(_format_mean(name, row), [*below], is_best)
+        title = Cell(
+            _format_ranking_title(ranking), [] if ranking.weights else [format_title(name)]
+        )
+        yield title, [cells.get(system, "-") for system in systems]
 
 
-def _pi_psds_column(ranking: Ranking, systems: Sequence[str]) -> Iterator[tuple[str, list[str]]]:
-    """Where it was asked for, and is not the ranking value already."""
-    if not ranking.runs or ranking.rank_by == "pi_psds":
-        return
-    table = ranking.beside(itemgetter("pi_psds")).reindex([*systems])
-    if table["mean"].notna().any():
-        best = format_value("pi_psds", table["mean"].max())
-        cells: list[str] = [
-            Cell(
-                _value("pi_psds", mean, std),
-                (),
-                len(table) > 1 and format_value("pi_psds", mean) == best,
-            )
-            for mean, std in table.to_numpy().tolist()
-        ]
-        yield Cell(_title(ranking), [format_title("pi_psds")]), cells
+def tabulate_gains(ranking: Ranking) -> Section:
+    """Build the table of what each cause of errors costs each system, averaged over its runs."""
+    rules, measure = ranking.rules, choose_gain_measure(ranking.rules)
+    gains = ranking.average_gains().itertuples()
+    rows = [[system, *format_column(measure, values)] for system, *values in gains]
+    title = f"Gain by cause ({ranking.name})" if ranking.name else "Gain by cause"
+    lines = [explain_gain(measure)]
+    if measure != ranking.rank_by:
+        criterion = format_counting_criterion(rules)
+        lines.append(f"F is that of each system's threshold, under {criterion}.")
+    return Section(title, lines, ["System", *map(str.capitalize, CAUSES)], rows)
 
 
-def _title(ranking: Ranking) -> str:
-    return (ranking.first.rules.title if ranking.runs else ranking.name) or criterion_of(ranking)
+def _build_runs_column(counts: Sequence[int]) -> dict[str, list[str]]:
+    """Build a column of the numbers of runs if they differ. Otherwise a note gives the number."""
+    return {"Runs": [*map(str, counts)]} if len(set(counts)) > 1 else {}
 
 
-def _runs_column(runs: Sequence[int]) -> dict[str, list[str]]:
-    """A number that all systems share is in the notes."""
-    return {"Runs": [*map(str, runs)]} if len(set(runs)) > 1 else {}
+def _format_ranking_title(ranking: Ranking) -> str:
+    return (ranking.rules.title if ranking.runs else ranking.name) or _describe_criterion(ranking)
 
 
-def _value(name: str, mean: float, std: float) -> str:
-    return (
-        format_value(name, mean)
-        if math.isnan(std)
-        else f"{format_value(name, mean)} ± {format_value(name, std)}"
-    )
+def _format_mean(name: str, row: Row) -> str:
+    mean = format_value(name, row["value"])
+    return mean if math.isnan(row["std"]) else f"{mean} ± {format_value(name, row['std'])}"
 
 
-def _interval(row: Row) -> str:
+def _format_interval(row: Row) -> str:
     if math.isnan(row["low"]):
         return ""
-    return (
-        f"{format_value(row['rank_by'], row['low'])} to {format_value(row['rank_by'], row['high'])}"
-    )
+    return " to ".join(format_column(row["rank_by"], [row["low"], row["high"]]))
 
 
-def _p_value(row: Row) -> str:
+def _format_p_value(row: Row) -> str:
     if math.isnan(p := row["p_value"]):
         return ""
     return "<0.001" if p < 0.001 else f"{p:.3f}"
 
 
-def _rank_range(row: Row) -> str:
+def _format_rank_range(row: Row) -> str:
     low, high = row["rank_low"], row["rank_high"]
     if math.isnan(low):
         return ""
     return f"{low:.0f}" if low == high else f"{low:.0f} to {high:.0f}"
+
+
+_UNCERTAINTY_COLUMNS = {
+    "95 % interval": _format_interval,
+    "p": _format_p_value,
+    "Rank range": _format_rank_range,
+}
+
+
+def _describe_criterion(ranking: Ranking) -> str:
+    """Say how the ranking value is computed."""
+    if ranking.weights:
+        terms = (
+            name if weight == 1 else f"{weight:.4g} × {name}"  # noqa: RUF001
+            for name, weight in ranking.weights.items()
+        )
+        return f"{' + '.join(terms)}, as fractions"
+    criterion, threshold_rule = ranking.rules.criterion, ranking.rules.threshold_rule
+    if threshold_rule and not is_threshold_free(ranking.rank_by):
+        return f"{criterion}, at each class's {threshold_rule} threshold, chosen on this data"
+    return str(criterion)
+
+
+def _mark_system(system: str, rankings: Sequence[Ranking]) -> str:
+    """Add a mark to the name of a system if any of its runs was tuned on the scored data."""
+    is_marked = is_tuned_on_test(_collect_results(system, rankings))
+    return f"{system} {TUNED_ON_TEST_MARK}" if is_marked else system
+
+
+def _collect_results(system: str, rankings: Sequence[Ranking]) -> list[Result]:
+    return [result for ranking in rankings for result in ranking.runs.get(system, ())]
+
+
+def _has_values(rankings: Sequence[Ranking], column: str) -> bool:
+    return any(ranking.table[column].notna().any() for ranking in rankings)
+
+
+def _list_notes(rankings: Sequence[Ranking]) -> Iterator[str]:
+    """List the notes below a table: on the runs, the uncertainty and the post-processing."""
+    counts = {count for ranking in rankings for count in ranking.table["runs"]}
+    if max(counts, default=1) > 1:
+        runs = f"{min(counts)} runs" if len(counts) == 1 else "the runs"
+        yield f"Values are the mean ± the standard deviation over {runs}."
+    if tested := [each for each in rankings if each.runs and _has_values([each], "p_value")]:
+        yield from method_notes(tested[0].rules.bootstrap)
+    if _has_values(rankings, "rank_low"):
+        yield "Rank range: the ranks that the data cannot tell apart at 95 %."
+    results = {
+        system: _collect_results(system, rankings)
+        for ranking in rankings
+        for system in ranking.runs
+    }
+    yield from _list_postprocessing_notes(results)
+    if any(map(is_tuned_on_test, results.values())):
+        yield f"{TUNED_ON_TEST_MARK} {TUNED_ON_TEST_NOTE}"
+
+
+def _list_postprocessing_notes(results: dict[str, list[Result]]) -> Iterator[str]:
+    """List each kind of post-processing with the systems that use it."""
+    users: dict[str, list[str]] = {}
+    for system, system_results in results.items():
+        users.setdefault(describe_postprocessing(system_results), []).append(system)
+    if len(users) <= 1:
+        yield from (f"Post-processing: {description}." for description in users if description)
+        return
+    most_common = max(users, key=lambda description: len(users[description]))
+    if len(users[most_common]) > MOST_NAMES_IN_NOTE:
+        del users[most_common]  # so that it comes last
+        users[most_common] = ["the others"]
+    for description, systems in users.items():
+        yield f"Post-processing of {', '.join(systems)}: {description or 'none'}."

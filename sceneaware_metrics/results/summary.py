@@ -1,72 +1,118 @@
-"""What people read of one result, as sections that any markup can write."""
+"""The summary of one result, as sections that any text format can write."""
+
+from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
-from ..core.measures import AREAS, AVERAGES, COUNTS, NEGATIVE_RATES, PSDS_VALUES, RATES
-from ..errors import counted
-from .advice import incidence_advice
-from .cause_summary import cause_sections
+from ..analysis.causes import choose_gain_measure
+from ..core.measures import (
+    AREAS,
+    AVERAGES,
+    COUNTS,
+    NEGATIVE_RATES,
+    PSDS_VALUES,
+    RATES,
+    is_threshold_free,
+)
+from ..core.names import Vocabulary
+from ..errors import counted, option
+from ..readers import bundled
+from ..scoring.incidence import Incidence
+from ..scoring.reference import Reference
+from ..scoring.rules import PER_CLIP, Rules
 from .markup import Section
-from .ranking_notes import postprocessing_lines
-from .titles import format_title, format_value, measure_table, shown_column
-from .values import Values
+from .titles import (
+    SIDE_MEASURES,
+    format_column,
+    format_name,
+    format_title,
+    format_value,
+    tabulate_measures,
+)
 
-WORST_CELLS = 5
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from .result import Result
+
+MOST_SEVERE_CELLS = 5
+MOST_CONFUSIONS = 5
 MOST_CONFLICTS = 30
-HEADLINE_RATES = ("f_score", "hm", "iou", "precision", "recall", "error_rate")
+HEADLINE_RATES = (*SIDE_MEASURES, "precision", "recall", "error_rate")
+CAUSE_MEANINGS = {
+    "boundary": "right class, wrong onset or offset",
+    "fragmented": "one event, several detections",
+    "merged": "several events taken as one",
+    "confused": "right time, wrong class",
+    "spurious": "a detection with no event",
+    "undetected": "an event with no detection",
+}
+TUNED_ON_TEST_NOTE = "Tuned on the very set that is scored, so its values are optimistic."
 
 
-def result_sections(result: Values) -> list[Section]:
+def describe_result(result: Result) -> list[Section]:
+    """List all sections of a result, from its heading to its signature."""
     sections = []
     if result.rules.psds:
-        values = {"all classes": {name: result[name] for name in PSDS_VALUES}}
-        sections.append(measure_table("", "", values, PSDS_VALUES))
-    sections += _headlines(result)
-    sections.append(measure_table("", "", {"macro": result.macro}, AREAS))
+        values = {name: result[name] for name in PSDS_VALUES}
+        sections.append(tabulate_measures({"all classes": values}, PSDS_VALUES))
+    sections += _describe_averages(result)
+    sections.append(tabulate_measures({"macro": result.macro}, AREAS))
     if result.intervals:
-        sections.append(_intervals(result))
+        sections.append(_tabulate_intervals(result))
     if result.rules.diagnose:
-        sections += cause_sections(result)
-    sections += [_most_severe(result), _conflicts(result), *_details(result)]
-    filled = [section for section in sections if section.header or section.lines]
-    return [_heading(result), *filled, Section("Signature", [result.signature], is_aside=True)]
-
-
-def _heading(result: Values) -> Section:
-    reference, rank_by = result.reference, result.rules.rank_by
-    size = [counted(len(reference.clips), "clip"), counted(len(result.classes), "class")]
-    if reference.scenes:
-        size.append(counted(len(reference.scenes), "scene"))
-    lines = [
-        f"{', '.join(size)}; {result.evaluation.signature.settings}",
-        *postprocessing_lines(result),
-        f"Ranking value: {format_value(rank_by, result.value)} ({format_title(rank_by)})",
+        sections += describe_causes(result)
+    if result.micro["fp2"] > 0:
+        sections.append(_tabulate_most_severe(result))
+    if len(result.conflicts):
+        sections.append(_tabulate_conflicts(result.conflicts))
+    sections += _tabulate_classes_and_scenes(result)
+    return [
+        _describe_heading(result),
+        *(section for section in sections if section.header or section.lines),
+        Section("Signature", [result.signature], is_aside=True),
     ]
-    return Section(
-        result.system + (f" ({result.rules.title})" if result.preset.name else ""), lines
-    )
 
 
-def _headlines(result: Values) -> Iterator[Section]:
+def _describe_heading(result: Result) -> Section:
+    reference, rank_by = result.reference, result.rules.rank_by
+    signature = result.evaluation.signature
+    sizes = [counted(len(reference.clips), "clip"), counted(len(result.classes), "class")]
+    if reference.scenes:
+        sizes.append(counted(len(reference.scenes), "scene"))
+    lines = [f"{', '.join(sizes)}; {signature.settings}"]
+    # Thresholds alone need no line, because the title of the first table gives them.
+    if not result.thresholds or signature.system.keys() - {"threshold"}:
+        if postprocessing := describe_postprocessing([result]):
+            lines.append(f"Post-processing: {postprocessing}.")
+        if is_tuned_on_test([result]):
+            lines.append(TUNED_ON_TEST_NOTE)
+    lines.append(f"Ranking value: {format_value(rank_by, result.value)} ({format_title(rank_by)})")
+    title = f"{result.system} ({result.rules.title})" if result.preset.name else result.system
+    return Section(title, lines)
+
+
+def _describe_averages(result: Result) -> Iterator[Section]:
     if result.evaluation.counts is None:
         need = "one set of detections, or a threshold that suits the scores"
         yield Section(lines=[f"The counts and F are undefined: they need {need}."])
         return
     ranked_average, _, ranked_rate = result.rules.rank_by.rpartition(".")
-    wanted = {"micro", "macro", ranked_average}
+    shown = {"micro", "macro", ranked_average}
     if len(result.reference.scenes) > 1:
-        wanted.add("scene_macro")
-    averages = {n.replace("_", " "): getattr(result, n) for n in AVERAGES if n in wanted}
-    others = [n for n in RATES if n in (*NEGATIVE_RATES, ranked_rate) and n not in HEADLINE_RATES]
-    yield measure_table(_threshold_title(result), "", averages, HEADLINE_RATES)
-    yield measure_table("", "", averages, others)
-    yield Section(lines=list(_counts(result)))
+        shown.add("scene_macro")
+    averages = {format_name(name): getattr(result, name) for name in AVERAGES if name in shown}
+    other_rates = {*NEGATIVE_RATES, ranked_rate}.difference(HEADLINE_RATES)
+    yield tabulate_measures(averages, HEADLINE_RATES, _describe_thresholds(result))
+    yield tabulate_measures(averages, [name for name in RATES if name in other_rates])
+    yield Section(lines=[*_describe_counts(result)])
     if not result.rules.has_severity:
-        yield Section(lines=[incidence_advice(result.reference)], is_aside=True)
+        yield Section(lines=[suggest_incidence(result.reference)], is_aside=True)
 
 
-def _counts(result: Values) -> Iterator[str]:
+def _describe_counts(result: Result) -> Iterator[str]:
     micro = result.micro
     tp, fp, fp1, fp2, fn = (format_value(name, micro[name]) for name in COUNTS[:5])
     yield f"Hits (TP) {tp}, misses (FN) {fn}, false positives (FP) {fp}."
@@ -75,11 +121,11 @@ def _counts(result: Values) -> Iterator[str]:
     if result.rules.has_severity:
         yield f"Of the false positives: {fp1} mild (FP1), {fp2} severe (FP2)."
     if micro["fp2"] > 0 and not math.isnan(result.f_without_severe):
-        without = format_value("f_score", result.f_without_severe)
-        yield f"Without the severe ones, micro F would be {without} %."
+        f_score = format_value("f_score", result.f_without_severe)
+        yield f"Without the severe ones, micro F would be {f_score} %."
 
 
-def _threshold_title(result: Values) -> str:
+def _describe_thresholds(result: Result) -> str:
     thresholds = {*(result.thresholds or {}).values()}
     if result.rules.threshold_rule:
         title = f"At each class's {result.rules.threshold_rule} threshold, chosen on this data"
@@ -92,43 +138,32 @@ def _threshold_title(result: Values) -> str:
     return title
 
 
-def _intervals(result: Values) -> Section:
-    usual = [f"{a}.{name}" for a in ("micro", "macro") for name in ("f_score", "hm", "iou")]
-    names = dict.fromkeys([result.rules.rank_by, *PSDS_VALUES, *usual])
+def _tabulate_intervals(result: Result) -> Section:
+    usual = [f"{average}.{name}" for average in ("micro", "macro") for name in SIDE_MEASURES]
     rows = [
-        [
-            format_title(name),
-            *(format_value(name, value) for value in (result[name], *result.intervals[name])),
-        ]
-        for name in names
+        [format_title(name), *format_column(name, [result[name], *result.intervals[name]])]
+        for name in dict.fromkeys([result.rules.rank_by, *PSDS_VALUES, *usual])
         if name in result.intervals
     ]
     return Section("95 % intervals", (), ["", "Value", "Low", "High"], rows)
 
 
-def _most_severe(result: Values) -> Section:
-    """By scene and class; by class alone where each clip is its own incidence."""
-    if not result.micro["fp2"] > 0:
-        return Section()
+def _tabulate_most_severe(result: Result) -> Section:
+    """List where most severe false positives are. The incidence "per-clip" has no scenes."""
     totals, has_scenes = result.evaluation.totals, not result.rules.per_clip
     severe = totals.by_scene_class.fp2 if has_scenes else totals.by_class["fp2"]
     (cells,) = severe.nonzero()
-    cells, rows = cells[(-severe[cells]).argsort(kind="stable")[:WORST_CELLS]], []
-    for cell, amount in zip(cells, shown_column("fp2", severe[cells].tolist()), strict=True):
+    cells, rows = cells[(-severe[cells]).argsort(kind="stable")[:MOST_SEVERE_CELLS]], []
+    for cell, count in zip(cells, format_column("fp2", severe[cells].tolist()), strict=True):
         scene, label = divmod(cell, len(result.classes))
-        place = [result.reference.scenes[scene]] if has_scenes else []
-        rows.append(
-            [*place, result.classes[label], amount, format_value("", severe[cell] / severe.sum())]
-        )
+        row = [result.classes[label], count, f"{100 * (severe[cell] / severe.sum()):.2f}"]
+        rows.append([result.reference.scenes[scene], *row] if has_scenes else row)
     names = ["Scene", "Class"] if has_scenes else ["Class"]
     return Section("Most severe false positives", (), [*names, "FP2", "Share %"], rows, len(names))
 
 
-def _conflicts(result: Values) -> Section:
-    conflicts = result.conflicts
-    if conflicts.empty:
-        return Section()
-    first = conflicts.head(MOST_CONFLICTS).astype({"events": float}).to_numpy().tolist()
+def _tabulate_conflicts(conflicts: pd.DataFrame) -> Section:
+    first = conflicts.head(MOST_CONFLICTS).astype({"events": float}).to_numpy()
     rows = [[scene, label, format_value("tp", events)] for scene, label, events in first]
     lines = [
         "The reference has these classes in scenes where the incidence does not. Hits and "
@@ -139,12 +174,99 @@ def _conflicts(result: Values) -> Section:
     return Section("Conflicts", lines, ["Scene", "Class", "Events"], rows, 2)
 
 
-def _details(result: Values) -> Iterator[Section]:
-    false = ["fp1", "fp2"] if result.rules.has_severity else ["fp"]
-    columns = ["tp", *false, "fn", "f_score", "hm", "iou", "fp_per_hour"]
+def _tabulate_classes_and_scenes(result: Result) -> Iterator[Section]:
+    columns = ["tp", *_list_error_counts(result.rules), *SIDE_MEASURES, "fp_per_hour"]
     by_class = result.by_class.to_dict("index")
-    yield measure_table("Per class", "Class", by_class, columns)
-    yield measure_table("Per class, over thresholds", "Class", by_class, AREAS + PSDS_VALUES)
+    yield tabulate_measures(by_class, columns, "Per class", "Class")
+    yield tabulate_measures(by_class, AREAS + PSDS_VALUES, "Per class, over thresholds", "Class")
     if len({*(result.thresholds or {}).values()}) > 1:
-        yield measure_table("Per class, the threshold", "Class", by_class, ["threshold"])
-    yield measure_table("Per scene", "Scene", result.by_scene.to_dict("index"), columns)
+        yield tabulate_measures(by_class, ["threshold"], "Per class, the threshold", "Class")
+    yield tabulate_measures(result.by_scene.to_dict("index"), columns, "Per scene", "Scene")
+
+
+def _list_error_counts(rules: Rules) -> list[str]:
+    return ["fp1", "fp2", "fn"] if rules.has_severity else ["fp", "fn"]
+
+
+def select_occurring_causes(result: Result) -> pd.DataFrame:
+    """Select the rows of `result.causes` that have errors."""
+    return result.causes[result.causes["fp"] + result.causes["fn"] > 0]
+
+
+def describe_causes(result: Result) -> Iterator[Section]:
+    """List the causes that occur, the costliest first, and the most frequent confusions."""
+    title = "Causes of errors"
+    if not result.has_causes:
+        yield Section(title, ["They need one set of detections, which this system lacks."])
+        return
+    if (causes := select_occurring_causes(result)).empty:
+        yield Section(title, ["There are no errors."])
+        return
+    counts, measure = _list_error_counts(result.rules), choose_gain_measure(result.rules)
+    columns = [format_column(name, causes[name].tolist()) for name in counts]
+    gains = format_column(measure, causes["gain"].tolist())
+    table = [*zip(causes.index, causes.index.map(CAUSE_MEANINGS), *columns, gains, strict=True)]
+    header = ["Cause", "Meaning", *map(format_title, counts), "Gain"]
+    yield Section(title, [explain_gain(measure)], header, table, 2)
+    if pairs := result.confusions.head(MOST_CONFUSIONS).to_numpy().tolist():
+        rows = [[*names, f"{count:,}", f"{seconds:,.1f}"] for *names, count, seconds in pairs]
+        header = ["Reference", "Detected as", "Overlaps", "Seconds"]
+        yield Section("Most frequent confusions", (), header, rows, 2)
+
+
+def explain_gain(measure: str) -> str:
+    """Say what the gain of a cause means."""
+    return f"Gain: how much {format_name(measure)} would improve if the cause were fixed."
+
+
+def is_tuned_on_test(results: Sequence[Result]) -> bool:
+    """Tell whether any of the results was tuned on the data that it is scored on."""
+    return any("tuned_on" in result.evaluation.signature.system for result in results)
+
+
+def describe_postprocessing(results: Sequence[Result]) -> str:
+    """Describe the post-processing of one system's results, or return "" if there is none.
+
+    A threshold is left out if no ranking value depends on it.
+    """
+    thresholded = [result for result in results if not is_threshold_free(result.rules.rank_by)]
+    parts = []
+    for field, affected in ("threshold", thresholded), ("median_filter", results):
+        values = {_describe_setting(result, field) for result in affected}
+        if values - {"none"}:
+            parts.append(f"{format_name(field)} {' or '.join(sorted(values))}")
+    if any(gated := ["gate" in result.evaluation.signature.system for result in results]):
+        parts.append(f"{'gated' if all(gated) else 'partly gated'} by predicted scenes")
+    return ", ".join(parts)
+
+
+def _describe_setting(result: Result, field: str) -> str:
+    if (text := result.evaluation.signature.system.get(field)) is None:
+        is_chosen = field == "threshold" and result.rules.threshold_rule
+        return "chosen on this data" if is_chosen else "none"
+    if not (by_class := getattr(result.evaluation.postprocess, field)):
+        return "per fold"
+    return text if len(set(by_class.values())) == 1 else "per class"
+
+
+def suggest_incidence(reference: Reference) -> str:
+    """Tell the user of a result without an incidence which one would suit the data."""
+    start = "For HM, and mild against severe false positives, give"
+    if not reference.scenes:
+        return f"{start} {option('incidence', PER_CLIP)}, which needs no scenes."
+    if names := [
+        name for name, path in bundled().items() if _covers(Incidence.load(path), reference)
+    ]:
+        choices = " or ".join(option("incidence", name) for name in names)
+        return f"{start} {choices}, bundled for these scenes and classes."
+    return f"{start} your development annotations and their scenes with {option('incidence')}."
+
+
+def _covers(incidence: Incidence, reference: Reference) -> bool:
+    """Tell whether an incidence knows all scenes and classes of the reference."""
+    scenes, classes = Vocabulary(incidence.scenes), Vocabulary(incidence.classes)
+    return all(
+        known.find(name, reference.source)
+        for known, names in ((scenes, reference.scenes), (classes, reference.classes))
+        for name in names
+    )

@@ -1,8 +1,8 @@
 """Causes of errors, against a word-for-word reading of their definition."""
 
+import io
 import tracemalloc
 from collections import Counter
-from itertools import groupby
 
 import brute_force
 import numpy as np
@@ -25,21 +25,26 @@ def as_counted(rows, truth, criterion):
         return rows
     found = []
     for clip, label in sorted({(row.clip, row.label) for row in rows}):
-        own = [row for row in rows if (row.clip, row.label) == (clip, label)]
+        same = [row for row in rows if (row.clip, row.label) == (clip, label)]
         if isinstance(criterion, sam.Segment):
-            end = truth.durations[clip] if truth.durations else max(row.offset for row in own)
-            own = [
+            end = truth.durations[clip] if truth.durations else max(row.offset for row in same)
+            same = [
                 Row(clip, label, *segment)
                 for segment in brute_force.segments(criterion.length, end)
-                if any(brute_force.marks(row.onset, row.offset, segment) for row in own)
+                if any(brute_force.marks(row.onset, row.offset, segment) for row in same)
             ]
-        found += [Row(clip, label, *span) for span in brute_force.merged(own, label)]
+        found += [Row(clip, label, *span) for span in brute_force.merged(same, label)]
     return found
 
 
 def shared(one, other):
     overlap = min(one.offset, other.offset) - max(one.onset, other.onset)
     return max(overlap, 0) if one.clip == other.clip else 0
+
+
+def is_confusion(one, other):
+    shorter = min(one.offset - one.onset, other.offset - other.onset)
+    return 0 < shorter <= 2 * shared(one, other)
 
 
 def linked_groups(ref, est):
@@ -64,9 +69,9 @@ def lone_events(groups):
 def cause_of(group, groups):
     (refs, ests), (lone_true, lone_found) = group, lone_events(groups)
     if not refs:
-        return "confused" if any(shared(ests[0], other) for other in lone_true) else "spurious"
+        return "confused" if any(is_confusion(ests[0], r) for r in lone_true) else "spurious"
     if not ests:
-        return "confused" if any(shared(refs[0], other) for other in lone_found) else "undetected"
+        return "confused" if any(is_confusion(refs[0], e) for e in lone_found) else "undetected"
     return "merged" if len(refs) > 1 else "fragmented" if len(ests) > 1 else "boundary"
 
 
@@ -100,11 +105,11 @@ def test_each_error_has_the_cause_of_its_group(trial, criterion, data):
     true, unsure, found = (as_counted(r, truth, criterion) for r in (truth.events, optional, est))
     groups, errors = linked_groups(true + unsure, found), result.errors
     is_miss = errors["error"] == "miss"
-    erring = []
+    faulty = []
     for error, missed in zip(rows_of(errors), is_miss, strict=True):
         event = event_of(error, true if missed else found, criterion)
-        erring.append(next(group for group in groups if event in group[0 if missed else 1]))
-    assert errors["cause"].tolist() == [cause_of(group, groups) for group in erring]
+        faulty.append(next(group for group in groups if event in group[0 if missed else 1]))
+    assert errors["cause"].tolist() == [cause_of(group, groups) for group in faulty]
 
     tp, fp, fn = (result.micro[name] for name in ("tp", "fp", "fn"))
     severity = errors.get("severity", errors["error"] == "severe")
@@ -114,8 +119,8 @@ def test_each_error_has_the_cause_of_its_group(trial, criterion, data):
         assert (row["fp"], row["fn"]) == (false, missed)
         assert row["fp2"] == pytest.approx((count * severity).sum())
         if tp + fp + fn:
-            mended = 2 * (tp + missed) / max(2 * (tp + missed) + fp - false + fn - missed, 1)
-            assert row["f_gain"] == pytest.approx(mended - 2 * tp / (2 * tp + fp + fn))
+            fixed = 2 * (tp + missed) / max(2 * (tp + missed) + fp - false + fn - missed, 1)
+            assert row["f_gain"] == pytest.approx(fixed - 2 * tp / (2 * tp + fp + fn))
     for name in "fp", "fp1", "fp2", "fn":
         assert result.causes[name].sum() == pytest.approx(result.micro[name])
 
@@ -123,7 +128,7 @@ def test_each_error_has_the_cause_of_its_group(trial, criterion, data):
     frame = result.boundaries
     shifts = (round(frame[name] * SECOND) for name in ("onset_error", "offset_error"))
     assert sorted(zip(rows_of(frame), *shifts, frame["has_error"], strict=True)) == sorted(
-        (r, e.onset - r.onset, e.offset - r.offset, ([r], [e]) in erring) for (r,), (e,) in pairs
+        (r, e.onset - r.onset, e.offset - r.offset, ([r], [e]) in faulty) for (r,), (e,) in pairs
     )
 
 
@@ -134,12 +139,19 @@ def test_confusions_and_recall_by_length(trial, criterion):
     true, found = (as_counted(rows, truth, criterion) for rows in (truth.events, est))
     groups = linked_groups(true, found)
 
-    lone = [as_counted(rows, truth, sam.Intersection()) for rows in lone_events(groups)]
-    overlaps = sorted(((r.label, e.label), shared(r, e)) for r in lone[0] for e in lone[1])
-    by_pair = groupby((row for row in overlaps if row[1]), key=lambda row: row[0])
-    lengths = {pair: [length for _, length in rows] for pair, rows in by_pair}
+    lone = lone_events(groups)
+    true_spans, found_spans = (as_counted(rows, truth, sam.Intersection()) for rows in lone)
+    confused_spans = {
+        (event_of(r, true_spans, None), event_of(e, found_spans, None))
+        for r in lone[0]
+        for e in lone[1]
+        if is_confusion(r, e)
+    }
+    lengths = {}
+    for r, e in confused_spans:
+        lengths.setdefault((r.label, e.label), []).append(shared(r, e))
     assert {(r, e): rest for r, e, *rest in result.confusions.to_numpy().tolist()} == {
-        pair: [len(own), sum(own) / SECOND] for pair, own in lengths.items()
+        pair: [len(times), sum(times) / SECOND] for pair, times in lengths.items()
     }
 
     def band(event):
@@ -180,6 +192,98 @@ def test_one_group_of_each_cause():
     assert result.causes["fp2"].isna().all()
 
 
+@pytest.mark.parametrize(
+    ("detection", "is_confused"),
+    [
+        ("B 9.99 14.99", False),
+        ("B 7.5 12.5", True),
+        ("B 7.500001 12.500001", False),
+        ("B 9 11", True),
+        ("B 9 11.000001", False),
+        ("B 3.999999 6", False),
+        ("B 0 7.5", True),
+        ("B 7 7", False),
+    ],
+)
+def test_confused_needs_half_of_the_shorter_event(detection, is_confused):
+    sides = written("A 5 10"), written(detection)
+    result = sam.evaluate(*sides, criterion="event", classes=LABELS, force=True, diagnose=True)
+    expected = ["confused"] * 2 if is_confused else ["spurious", "undetected"]
+    assert result.errors["cause"].tolist() == expected
+    assert len(result.confusions) == is_confused
+
+
+def test_confused_events_that_barely_overlap_each_other_are_no_pair():
+    ref, est = written("A 0 5; B 4.9 10"), written("C 0 5; D 4.9 10")
+    result = sam.evaluate(ref, est, criterion="event", classes=[*"ABCD"], force=True)
+    assert result.confusions.to_numpy().tolist() == [["B", "D", 1, 5.1], ["A", "C", 1, 5.0]]
+
+
+@pytest.mark.parametrize("criterion", ["segment", "event"])
+@pytest.mark.parametrize(
+    "rank_by", ["macro.f_score", "micro.hm", "micro.error_rate", "macro.error_rate", "micro.recall"]
+)
+def test_the_gain_is_what_scoring_a_fixed_system_gains(criterion, rank_by):
+    ref = written("A 0 2; A 30 31; B 50 51; B 60 61; A 70 71")
+    # Under the segment criterion, the spurious C and the late A are a substitution at 0 to 1 s.
+    parts = {
+        "boundary": ("A 1 3", "A 0 2"),
+        "confused": ("B 30 31", "A 30 31"),
+        "spurious": ("C 0 1; B 40 41", "B 60 61"),
+        "undetected": ("A 70 71", "A 70 71; B 50 51"),
+    }
+
+    def score(fixed):
+        rows = [versions[cause == fixed] for cause, versions in parts.items()]
+        est = written("; ".join([*rows, *["B 60 61"] * (fixed != "spurious")]))
+        return sam.evaluate(
+            ref, est, "per-clip", criterion=criterion, rank_by=rank_by, classes=LABELS
+        )
+
+    result, sign = score(None), -1 if rank_by.endswith("error_rate") else 1
+    gains = {cause: sign * (score(cause).value - result.value) for cause in parts}
+    assert result.causes["gain"].to_dict() == pytest.approx(gains | {"merged": 0, "fragmented": 0})
+    assert result.causes["gain"].is_monotonic_decreasing
+
+
+def test_the_ranking_average_decides_which_cause_is_first():
+    """Two spurious detections of a common class, and the only event of a rare class is missed."""
+    ref = written("A 0 1; A 2 3; A 4 5; A 6 7; B 8 9")
+    est = written("A 0 1; A 2 3; A 4 5; A 6 7; A 10 11; A 12 13")
+    options = {"criterion": "event", "diagnose": True}
+    assert sam.evaluate(ref, est, rank_by="micro.f_score", **options).causes.index[0] == "spurious"
+    board = sam.compare(ref, {"a": est, "b": ref}, rank_by="macro.f_score", **options)
+    result = board.results[0]
+    assert result.causes.index[0] == "undetected"
+    assert result.causes.iloc[0][["gain", "f_gain"]].tolist() == pytest.approx(
+        [0.5, 10 / 12 - 8 / 11]
+    )
+    for text in repr(result), repr(board):
+        assert "Gain: how much macro F would improve" in text
+        assert "50.00\n" in text.partition("Gain:")[2]
+    row = pd.read_csv(io.StringIO(board.render("csv")), index_col="system").loc["a"]
+    assert (row["gain_undetected"], row["f_gain_undetected"]) == pytest.approx(
+        (0.5, 10 / 12 - 8 / 11)
+    )
+
+
+def test_a_value_over_all_thresholds_has_the_gain_of_f_in_its_average():
+    scores = sam.Scores([[[0.9, 0.1], [0.9, 0.1], [0.1, 0.2]]], ["a"], ["A", "B"], hop=1)
+    ref = [("a", 0, 2, "A"), ("a", 2, 3, "B")]
+    result = sam.evaluate(ref, scores, threshold=0.5, rank_by="macro.auroc")
+    assert result.causes.loc["undetected", ["gain", "f_gain"]].tolist() == pytest.approx([0.5, 0.2])
+
+
+def test_causes_do_not_depend_on_the_class_that_a_clip_counts_for():
+    ref, est = [("a", 0, 1, "A"), ("b", 0, 1, "B")], [("a", 0, 1, "A"), ("b", 5, 6, "B")]
+    found = sam.evaluate(ref, est, preset="dcase2017-task2").causes
+    assert found.loc[["spurious", "undetected"], ["fp", "fn"]].to_numpy().tolist() == [
+        [1, 0],
+        [0, 1],
+    ]
+    assert found["gain"].iloc[:2].tolist() == [0.5, 0.5]
+
+
 def test_a_detection_of_an_optional_event_confuses_nothing():
     ref, optional = written("A 0 1; B 5 6"), written("B 0 1; B 8 9")
     est = written("B 0 1; B 5 6; B 8.5 10")
@@ -204,7 +308,8 @@ def test_the_command(cli):
     assert ["A", "B", "1", "1.0"] in lines
     assert pd.read_csv("errors.csv")["cause"].value_counts()["fragmented"] == 3
     spurious = cli(*arguments, "--format", "json").result["causes"]["spurious"]
-    assert spurious == {"fp": 1, "fp1": None, "fp2": None, "fn": 0, "f_gain": 2 / 13 - 2 / 14}
+    gains = dict.fromkeys(["f_gain", "gain"], 2 / 13 - 2 / 14)
+    assert spurious == {"fp": 1, "fp1": None, "fp2": None, "fn": 0, **gains}
 
 
 def test_systems_are_compared_by_the_mean_of_their_runs():
@@ -212,7 +317,7 @@ def test_systems_are_compared_by_the_mean_of_their_runs():
     board = sam.compare(
         ref, {"one": est, "two": sam.Runs({"a": est, "b": ref})}, criterion="event", diagnose=True
     )
-    table = repr(board).partition("F gain by cause")[2].partition("\n\n")[0]
+    table = repr(board).partition("Gain by cause")[2].partition("\n\n")[0]
     merged = {line.split()[0]: line.split()[3] for line in table.splitlines()[-2:]}
     assert merged == {"one": "25.71", "two": "12.86"}
 
@@ -228,7 +333,7 @@ def test_results_without_causes_say_why():
     with pytest.raises(sam.SettingError, match="a criterion that has times"):
         _ = sam.evaluate(ref, est, criterion="clip").causes
     points = sam.psds(ref, sam.OperatingPoints([est, ref]), clips=70, diagnose=True)
-    with pytest.raises(sam.SettingError, match="no one set of detections"):
+    with pytest.raises(sam.SettingError, match="no single set of detections"):
         _ = points.confusions
     assert "They need one set of detections" in repr(points)
     assert points.to_dict()["causes"] is None
@@ -267,7 +372,7 @@ def test_the_desed_baseline(shared):
         "boundary": [179, 478],
         "fragmented": [4, 57],
         "merged": [68, 212],
-        "confused": [283, 304],
-        "undetected": [0, 918],
-        "spurious": [382, 0],
+        "confused": [277, 291],
+        "undetected": [0, 931],
+        "spurious": [388, 0],
     }

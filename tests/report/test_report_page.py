@@ -95,8 +95,8 @@ def test_a_setting_made_while_a_page_is_drawn_is_kept():
 def test_the_page_leads_with_the_costliest_cause(page_of, ref, est, options):
     page = page_of(sam.evaluate(ref, est, diagnose=True, **options))
     assert page.texts["p"][2] == (
-        "The cause that costs most is “undetected”: an event with no detection. It accounts for "
-        "3 of 3 misses. Mending it would raise micro F from 68.97 to 81.25 %."
+        "The cause that costs most is “spurious”: a detection with no event. It accounts for "
+        "4 of 6 false positives. Fixing it would raise micro HM from 60.61 to 80.00 %."
     )
     assert "Without the severe ones, micro F would be 80.00 %." in page.texts["p"]
     assert page.texts["h4"].count(CAUSES) == 1

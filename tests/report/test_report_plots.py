@@ -200,14 +200,14 @@ def widths(axes, label):
 def test_causes_have_their_gains_and_counts(result):
     gains, counts = report.plot_causes(result).axes
     assert [name.partition(":")[0] for name in rows(gains)] == [
-        "undetected",
         "spurious",
+        "undetected",
         "boundary",
     ]
-    assert [bar.get_width() for bar in gains.patches] == [*100 * result.causes["f_gain"][:3]]
-    assert widths(counts, "Severe false positive") == [0, 4, 0]
+    assert [bar.get_width() for bar in gains.patches] == [*100 * result.causes["gain"][:3]]
+    assert widths(counts, "Severe false positive") == [4, 0, 0]
     assert widths(counts, "Mild false positive") == [0, 0, 2]
-    assert widths(counts, "Miss") == [3, 0, 0]
+    assert widths(counts, "Miss") == [0, 3, 0]
 
 
 def test_the_most_frequent_confusions_are_shown(table):

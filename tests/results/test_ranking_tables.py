@@ -88,7 +88,7 @@ def test_many_resampled_presets_fit_eighty_columns_with_no_number_broken():
 def test_the_range_of_ranks_is_shown_in_both_tables():
     for presets, cells in (PRESETS[:1], ["| 1 |", "| 1 to 2 |"]), (PRESETS, ["<br>rank 1 to 2 |"]):
         board = sam.compare(REF, SYSTEMS, preset=presets, bootstrap=20)
-        for ranking in board.content.rankings:
+        for ranking in board.rankings:
             ranking.table[["rank_low", "rank_high"]] = [[1, 1], [1, 2]]
         assert all(cell in board.render("markdown") for cell in cells)
         assert "Rank range: the ranks that the data cannot tell apart" in printed(board)

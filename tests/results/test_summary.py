@@ -5,7 +5,7 @@ import json
 import pytest
 
 import sceneaware_metrics as sam
-from sceneaware_metrics.results.rendering import to_json
+from sceneaware_metrics.results import to_json
 
 REF = [("a", "home", 0, 4, "dog"), ("b", "park", 0, 4, "fan")]
 EST = [("a", 0, 4, "dog"), ("a", 0, 3, "fan"), ("b", 0, 2, "fan")]

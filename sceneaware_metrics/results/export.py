@@ -1,0 +1,237 @@
+"""The output formats by name, and those that programs read: JSON and CSV, with unrounded values."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Callable, Iterable, Mapping
+from itertools import repeat
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from ..core.measures import AVERAGES, COUNTS, PSDS_VALUES
+from ..errors import SettingError, listed
+from ..scoring.signature import Signature, joint_system_fields
+from .markup import Section, to_latex, to_markdown
+from .terminal import to_text
+from .titles import format_counting_criterion
+
+if TYPE_CHECKING:
+    from .leaderboard import Leaderboard, Ranking
+    from .result import Result
+
+FORMAT_VERSION = 1
+CSV_FORMATS = ("csv", "long-csv")
+FORMATS = ("text", "json", *CSV_FORMATS, "markdown", "latex")
+RANK_COLUMNS = ("rank", "f_rank", "hm_rank", "rank_low", "rank_high")
+RANKING_COLUMNS = [
+    "preset", "rank", "system", "rank_by", "value", "low", "high", "p_value",
+    "f_score", "hm", "iou", "f_rank", "hm_rank", "rank_low", "rank_high", "runs", "std",
+]  # fmt: skip
+_LONG_COLUMNS = [*RANKING_COLUMNS, "average", "signature", "counted_by"]
+"""The columns that a long table always has. `average` and `counted_by` describe F, HM and IoU."""
+_WIDE_COLUMNS = (
+    "std",
+    "rank",
+    "low",
+    "high",
+    "p_value",
+    "rank_low",
+    "rank_high",
+    "rank_by",
+    "signature",
+)
+"""The columns that a wide table always has for each preset, after the values."""
+_WHOLE_NUMBERS = (*COUNTS, *RANK_COLUMNS, "runs", "events")
+_INDENTED_LEVELS = 4
+_FORMULA_STARTS = tuple("=+-@\t\r")
+
+Record = dict[str, Any]
+
+
+def render_sections(sections: Iterable[Section], format: str, bold: Callable[[str], str]) -> str:
+    """Write sections in one of the formats that people read. `bold` styles text in a terminal."""
+    if format not in FORMATS:
+        raise SettingError(f"The format must be one of {listed(FORMATS)}.")
+    if format == "text":
+        return to_text(sections, bold)
+    return to_markdown(sections) if format == "markdown" else to_latex(sections)
+
+
+def to_json(content: Record) -> str:
+    """Write JSON with one line per class or scene. The `indent` of `json.dumps` is far slower."""
+    encode = json.JSONEncoder(allow_nan=False, check_circular=False).encode
+
+    def write(value: Any, level: int) -> str:
+        if level == _INDENTED_LEVELS or not isinstance(value, dict | list) or not value:
+            return encode(value)
+        if isinstance(value, dict):
+            opening, closing = "{", "}"
+            parts = [f"{encode(str(key))}: {write(item, level + 1)}" for key, item in value.items()]
+        else:
+            opening, closing = "[", "]"
+            parts = [write(item, level + 1) for item in value]
+        new_line = "\n" + " " * level
+        return f"{opening}{new_line} {f',{new_line} '.join(parts)}{new_line}{closing}"
+
+    return write(content, 0) + "\n"
+
+
+def to_csv(frame: pd.DataFrame) -> str:
+    """Write CSV. Text that starts like a spreadsheet formula gets an apostrophe, and stays text."""
+    columns = {}
+    for index, (name, column) in enumerate(frame.reset_index(drop=True).items()):
+        if name in COUNTS and (column.dropna() % 1 == 0).all():
+            column = column.astype("Int64")
+        elif column.dtype.kind == "O":
+            column = column.astype(object)
+            is_formula = column.isin([cell for cell in column.unique() if _quote(cell) is not cell])
+            column[is_formula] = "'" + column[is_formula]
+        columns[index] = column
+    header = [*map(_quote, frame.columns)]
+    return pd.DataFrame(columns).to_csv(index=False, header=header, lineterminator="\n")
+
+
+def _quote(cell: Any) -> Any:
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
+
+
+def leaderboard_to_dict(board: Leaderboard) -> Record:
+    """Convert a leaderboard to the content of its JSON."""
+    return {
+        "format_version": FORMAT_VERSION,
+        "results": [*map(result_to_dict, board.results)],
+        "ranking": [row for ranking in board.rankings for row in to_records(ranking.table)],
+        "failures": [failure._asdict() for failure in board.failures],
+    }
+
+
+def result_to_dict(result: Result) -> Record:
+    """Convert a result to its entry in the JSON."""
+    cells = result.by_scene_class
+    scenes, labels = (cells.index.get_level_values(level).tolist() for level in (0, 1))
+    by_scene_class: Record = {scene: {} for scene in result.reference.scenes}
+    for scene, label, cell in zip(scenes, labels, to_records(cells), strict=True):
+        by_scene_class[scene][label] = cell
+    return {
+        "system": result.system,
+        "run": result.run,
+        "preset": result.preset.name,
+        "signature": result.signature,
+        **_to_record({"value": result.value, "f_without_severe": result.f_without_severe}),
+        **{name: _to_record(getattr(result, name)) for name in AVERAGES},
+        "by_class": to_records_by_index(result.by_class),
+        "by_scene": to_records_by_index(result.by_scene),
+        "by_scene_class": by_scene_class,
+        "conflicts": to_records(result.conflicts),
+        "causes": to_records_by_index(result.causes) if result.is_diagnosed else None,
+        "notices": list(result.notices),
+        **_to_record({name: result[name] for name in PSDS_VALUES}),
+        "psd_roc": None if result.psd_roc is None else to_records(result.psd_roc),
+        "thresholds": result.thresholds and dict(result.thresholds),
+        "intervals": {name: list(interval) for name, interval in result.intervals.items()},
+    }
+
+
+def to_records(frame: pd.DataFrame) -> list[Record]:
+    """Convert each row to a dict of values that JSON can hold."""
+    columns = (
+        column.tolist()
+        if column.dtype.kind in "biu"
+        else map(_to_json_value, repeat(name), column.tolist())
+        for name, column in frame.items()
+    )
+    rows = zip(*columns, strict=True)
+    # There can be a million rows, so this avoids a loop in Python.
+    return list(map(dict, map(zip, repeat(frame.columns.tolist()), rows)))
+
+
+def to_records_by_index(frame: pd.DataFrame) -> dict[Any, Record]:
+    """Convert each row to a dict as `to_records` does, and list them by the index."""
+    return dict(zip(frame.index, to_records(frame), strict=True))
+
+
+def _to_record(values: Mapping[str, Any]) -> Record:
+    return {name: _to_json_value(name, value) for name, value in values.items()}
+
+
+def _to_json_value(name: Any, value: Any) -> Any:
+    """Replace NaN by None, and a whole count or rank by an integer."""
+    if not isinstance(value, float):
+        return value
+    if math.isnan(value):
+        return None
+    return int(value) if name in _WHOLE_NUMBERS and value.is_integer() else value
+
+
+def tabulate_leaderboard(board: Leaderboard, format: str) -> pd.DataFrame:
+    """Build the table of a CSV format. A single system gets all of its values, and no ranking."""
+    if board.is_single and board.results:
+        return pd.concat(map(_tabulate_result, board.results))
+    if format == "csv" and len(board.rankings) > 1:
+        return _tabulate_wide(board)
+    return _tabulate_long(board.rankings)
+
+
+def _tabulate_long(rankings: Iterable[Ranking]) -> pd.DataFrame:
+    """Build a row per preset and system."""
+    rows = [row for ranking in rankings for row in _list_systems(ranking)]
+    names = dict.fromkeys([*_LONG_COLUMNS, *(name for row in rows for name in row)])
+    return pd.DataFrame(rows, columns=[*names], dtype=object)
+
+
+def _tabulate_wide(board: Leaderboard) -> pd.DataFrame:
+    """Build a row per system: first its value under each preset, then the details of each."""
+    values, details = [pd.Series(board.run_counts, name="runs")], []
+    for ranking in board.rankings:
+        table = _tabulate_long([ranking]).set_index("system", drop=False)
+        values.append(table["value"].rename(ranking.label))
+        names = [*_WIDE_COLUMNS, *table.columns.drop(_LONG_COLUMNS)]
+        details.append(table[names].add_prefix(f"{ranking.label}_"))
+    wide = pd.concat([*values, *details], axis=1)
+    return wide.rename_axis("system").reset_index(allow_duplicates=True)
+
+
+def _list_systems(ranking: Ranking) -> list[Record]:
+    """List the rows of a ranking, with the values that only some options give.
+
+    Each row has its own signature, because the post-processing of the systems may differ.
+    """
+    if not ranking.runs:
+        return to_records(ranking.table)
+    rules = ranking.rules
+    names = [name for name in PSDS_VALUES if name != ranking.rank_by]
+    extras = pd.DataFrame({name: ranking.average_runs(name)["mean"] for name in names})
+    if rules.diagnose:
+        for column in "f_gain", "gain":
+            extras = extras.join(ranking.average_gains(column).add_prefix(f"{column}_"))
+    rows = to_records(ranking.table.join(extras.dropna(axis=1, how="all"), on="system"))
+    for row in rows:
+        signatures = [run.evaluation.signature for run in ranking.runs[row["system"]]]
+        row["average"], row["counted_by"] = rules.side_average, format_counting_criterion(rules)
+        row["signature"] = str(Signature(signatures[0].rules, joint_system_fields(signatures)))
+    return rows
+
+
+def _tabulate_result(result: Result) -> pd.DataFrame:
+    """Build a row per average, end of its interval, class, scene, cause, and scene and class."""
+    averages = ["micro", "macro", "scene_macro", result.rules.side_average]
+    overall = {name: getattr(result, name) for name in averages}
+    if result.rules.psds:
+        overall["psds"] = {name: result[name] for name in PSDS_VALUES}
+    for name, interval in result.intervals.items():
+        average, _, measure = name.rpartition(".")
+        for end, value in zip(("low", "high"), interval, strict=True):
+            overall.setdefault(f"{average or 'psds'}_{end}", {})[measure] = value
+    details = {"class": result.by_class, "scene": result.by_scene}
+    if result.is_diagnosed:
+        details["cause"] = result.causes
+    details["scene_class"] = result.by_scene_class
+    tables = [
+        pd.DataFrame(columns=["system", "preset", "scope", "scene", "class"], dtype=object),
+        pd.DataFrame([*overall.values()]).assign(scope=[*overall]),
+        *(rows.reset_index().assign(scope=scope) for scope, rows in details.items() if len(rows)),
+    ]
+    table = pd.concat(tables)
+    return table.assign(system=result.system, preset=result.preset.name, signature=result.signature)
