@@ -90,7 +90,8 @@ class Causes:
     def __init__(self, evaluation: Evaluation) -> None:
         assert evaluation.detections is not None
         self._evaluation, self._totals = evaluation, evaluation.totals
-        truth, criterion = evaluation.truth, evaluation.rules.criterion
+        criterion = evaluation.rules.criterion
+        truth = criterion.trim_reference(evaluation.truth)
         self._required, optional, detected = (
             criterion.as_counted(truth, events)
             for events in (truth.events, truth.optional, evaluation.detections)

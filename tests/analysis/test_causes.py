@@ -284,6 +284,12 @@ def test_causes_do_not_depend_on_the_class_that_a_clip_counts_for():
     assert found["gain"].iloc[:2].tolist() == [0.5, 0.5]
 
 
+def test_a_spill_below_the_minimum_overlap_links_nothing():
+    ref, est = written("A 0 1.01; A 5 6"), written("A 1 3; A 5 6")
+    result = sam.evaluate(ref, est, criterion=sam.Segment(1, min_overlap=0.1), diagnose=True)
+    assert sorted(result.errors["cause"]) == ["spurious", "undetected"]
+
+
 def test_a_detection_of_an_optional_event_confuses_nothing():
     ref, optional = written("A 0 1; B 5 6"), written("B 0 1; B 8 9")
     est = written("B 0 1; B 5 6; B 8.5 10")
