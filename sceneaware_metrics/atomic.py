@@ -3,13 +3,15 @@
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 
 @contextmanager
 def atomic_write(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Yield a temporary path that replaces `path` if the block succeeds."""
+    with suppress(FileNotFoundError):
+        Path(path).stat()  # raises a clear OSError for a loop of links
     if Path(path).exists() and not Path(path).is_file():
         yield Path(path)  # a pipe or a device, which must not be replaced
         return
@@ -29,5 +31,6 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[Path]:
 
 
 def write_text(path: str | os.PathLike[str], text: str) -> None:
+    """Write a UTF-8 file whole, or not at all."""
     with atomic_write(path) as temporary:
         temporary.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")

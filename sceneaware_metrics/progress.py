@@ -1,4 +1,4 @@
-"""Long loops say how far they are. The library never prints, so nobody listens by default."""
+"""Progress of long loops. The commands show it as bars, and the library shows nothing."""
 
 from collections.abc import Callable, Collection, Iterable
 from contextvars import ContextVar
@@ -13,6 +13,7 @@ listener: ContextVar[Listener | None] = ContextVar("progress_listener", default=
 def track_progress(
     items: Iterable[Item], description: str, total: int | None = None
 ) -> Iterable[Item]:
+    """Iterate over the items, and report the progress if there is a listener."""
     follow = listener.get()
     if follow is None:
         return items

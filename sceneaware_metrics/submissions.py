@@ -1,4 +1,4 @@
-"""Systems as users give them: their names, their runs, and the run folders of `train-sed`."""
+"""Collect the systems that a user gives, and score them so that each can fail on its own."""
 
 from __future__ import annotations
 
@@ -6,15 +6,16 @@ import glob
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from .core.scores import Scores
-from .errors import InputError, SettingError, choose_wording, counted, quoted
+from .errors import InputError, SettingError, choose_wording, counted, listed, quoted, warn_about
 from .progress import track_progress
 from .readers import (
     Entry,
@@ -28,11 +29,11 @@ from .readers import (
     read_package,
     run_folders,
 )
-from .results import Failure, Result
-from .scoring.alignment import Aligned
-from .scoring.postprocessing import Postprocess
+from .results import Failure, Leaderboard, Result
+from .scoring.alignment import Aligned, Output
+from .scoring.options import OutputLike
+from .scoring.postprocessing import Postprocess, System
 from .scoring.scorer import Scorer
-from .scoring.system import Output, System
 
 
 @dataclass(frozen=True)
@@ -48,91 +49,85 @@ class Runs:
     [3]
     """
 
-    runs: FilePath | Iterable[System | Output] | Mapping[Any, System | Output]
+    runs: FilePath | Iterable[System | OutputLike] | Mapping[Any, System | OutputLike]
 
-    def each(self) -> dict[str, Any]:
-        """Each run by its name."""
+    def expand(self) -> dict[str, Any]:
+        """Return each run by its name."""
         runs: Any = self.runs
-        if is_path(runs):
-            runs = _matches(os.fspath(runs))
-        if not (found := named(runs, None, "run")):
+        if not (found := assign_names(_glob(runs) if is_path(runs) else runs, "run")):
             raise SettingError("There are no runs. Give at least one.")
         return found
 
 
-def _matches(pattern: str) -> list[Path]:
-    if (path := Path(pattern).expanduser()).exists():
-        return run_folders.runs_in(path) or [path]
-    found = map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207 (it may be absolute)
-    if not (paths := sorted(path for path in found if is_data(path.name))):
-        raise SettingError(f"The pattern {quoted(pattern)} matches no file or folder. Check it.")
-    return paths
+Systems = Mapping[Any, System | OutputLike | Runs] | Iterable[System | OutputLike] | FilePath
 
 
-def runs_of(given: Any) -> dict[str | None, System]:
-    """By name. A system that is not given as `Runs` has one run without a name."""
-    if isinstance(given, Runs):
-        return {name: as_system(run) for name, run in given.each().items()}
-    return {None: as_system(given)}
+@dataclass(frozen=True)
+class Submission:
+    """A named system with its runs, or with the reason why they cannot be found."""
+
+    name: str
+    runs: Mapping[str | None, System] = field(default_factory=dict)
+    """Each run by its name. A system that is not given as `Runs` has one run, named None."""
+    error: InputError | None = None
 
 
-def as_system(given: Any) -> System:
-    """A run folder of `train-sed` is its scores, under the post-processing that it tuned."""
-    if isinstance(given, Runs):
-        raise SettingError("Several runs are ranked by `compare`, as in {'name': Runs(...)}.")
-    system, path = System.of(given), path_of(given)
-    if path is None:
-        return system
-    if not run_folders.is_run(path):
-        if seeds := run_folders.runs_in(path):
-            how = choose_wording(f"Runs({quoted(path)})", f"--system NAME={path}")
-            raise SettingError(
-                f"{path} holds {counted(len(seeds), 'run')} of train-sed. Name one, or rank all "
-                f"as one system with {how}."
-            )
-        return system
-    run = System(ScoreFiles(run_folders.scores_of(path)), postprocess=system.postprocess)
-    return run.over(Postprocess.of(threshold=run_folders.postprocess_of(path)), system.gate)
+Errors = dict[str | None, InputError]
+"""Why a submission failed, by the name of the preset. None stands for all presets."""
+
+OutputReader = Callable[[System], Sequence[Output]]
+"""Reads a system's output, and returns the part of it that each scorer gets."""
 
 
-def name_of(system: Any) -> str:
-    path = path_of(system)
-    return path.name if path else "estimate"
+def collect_submissions(
+    systems: Systems | None, exclude: Sequence[Any] = (), task: str | None = None
+) -> list[Submission]:
+    """Turn whatever `compare` takes into submissions with distinct names.
+
+    Args:
+        systems: A mapping, a list or a folder. A DCASE package stands for the systems in it.
+        exclude: Files that are not submissions, should they lie in the folder.
+        task: Take only this task's systems out of DCASE packages.
+    """
+    if isinstance(systems, pd.DataFrame | Scores):
+        raise SettingError("`compare` takes several systems. Put a single one in a list.")
+    given: Any = () if systems is None else systems
+    if not (named := assign_names(list_folder(given, exclude) if is_path(given) else given)):
+        raise SettingError("There are no systems to compare.")
+    found = [(name, each) for name, system in named.items() for each in _unpack(name, system, task)]
+    uses = Counter(submission.name for _, submission in found)
+    return [
+        replace(each, name=f"{name}/{each.name}")
+        if name != each.name and uses[each.name] > 1
+        else each
+        for name, each in found
+    ]
 
 
-def path_of(system: Any) -> Path | None:
-    if isinstance(system, System):
-        system = system.output
-    if isinstance(system, ScoreFiles):
-        system = system.path
-    elif isinstance(system, OperatingPoints):
-        system = system.tables
-    return Path(os.path.abspath(system)) if is_path(system) else None  # noqa: PTH100 (keeps links)
-
-
-def submissions(folder: FilePath, ref: Any) -> list[FilePath]:
-    """Each entry of a folder is one system, except the reference, which would always win."""
+def list_folder(folder: FilePath, exclude: Sequence[Any]) -> list[FilePath]:
+    """List the submissions in a folder. Skip the `validated` file that DCASE's validator writes."""
     if not is_folder(folder):
         raise InputError(f"{folder} is not a folder of submissions. Check the path.")
-    own = Path(ref).resolve() if is_path(ref) else None
+    excluded = {os.path.realpath(path) for path in exclude if is_path(path)}
     entries = [
         entry
         for name, entry in folder_entries(folder).items()
-        if is_data(name) and Path(entry).resolve() != own
+        if _is_submission(name, entry)
+        if name != "validated" and os.path.realpath(entry) not in excluded
     ]
     if not entries:
         raise InputError(f"The folder {folder} holds no submissions. Check the path.")
     return entries
 
 
-def named(
-    systems: Mapping[Any, Any] | Iterable[Any] | FilePath, ref: Any, noun: str = "system"
+def assign_names(
+    systems: Mapping[Any, Any] | Iterable[Any], noun: str = "system"
 ) -> dict[str, Any]:
-    """Each system under a name of its own: as much of its path as tells it from the others."""
+    """Name each system after as much of its path as tells it from the others, or by number."""
     if isinstance(systems, Mapping):
         return {str(name): system for name, system in systems.items()}
-    given = list(submissions(systems, ref) if isinstance(systems, str | os.PathLike) else systems)
-    paths = [path_of(system) for system in given]
+    given = list(systems)
+    paths = [get_path(system) for system in given]
     endings = Counter(
         path.parts[start:] for path in set(paths) if path for start in range(len(path.parts))
     )
@@ -146,157 +141,193 @@ def named(
     return found
 
 
-Systems = Mapping[Any, System | Output | Runs] | Iterable[System | Output] | FilePath
-Errors = list[tuple[str, str | None, InputError]]
-"""Each with its system, and its preset unless it holds for all."""
+def get_file(system: Any) -> FilePath | None:
+    """Return the file or folder of a system's output as it was given, if it has one."""
+    output: Any = system.output if isinstance(system, System) else system
+    if isinstance(output, ScoreFiles | OperatingPoints):
+        output = output.path if isinstance(output, ScoreFiles) else output.tables
+    file: FilePath | None = output if is_path(output) else None
+    return file
 
 
-def rivals_of(
-    systems: Systems | None, refs: Sequence[Any], task: str | None = None
-) -> dict[str, Any]:
-    """Each system by its name. None of the `refs` is one, should it lie in a folder of them."""
-    if isinstance(systems, pd.DataFrame | Scores):
-        raise SettingError("`compare` takes several systems. Put a single one in a list.")
-    given: Any = () if systems is None else systems
-    if not (rivals := named(entries_of(given, refs) if is_path(given) else given, None)):
-        raise SettingError("There are no systems to compare.")
-    return unpacked(rivals, task)
+def get_path(system: Any) -> Path | None:
+    """Return the absolute path of a system's output, with links left as they are."""
+    file = get_file(system)
+    return None if file is None else Path(os.path.abspath(file))  # noqa: PTH100
 
 
-def entries_of(folder: FilePath, refs: Sequence[Any]) -> list[FilePath]:
-    """The submissions in a folder. DCASE's validator leaves a mark there, which is none."""
-    hidden = {Path(ref).resolve() for ref in refs if is_path(ref)}
-    return [
-        entry
-        for entry in submissions(folder, next(iter(refs), None))
-        if Path(entry).resolve() not in hidden and Path(entry).name != "validated"
-    ]
+def get_default_name(system: Any) -> str:
+    path = get_path(system)
+    return path.name if path else "estimate"
 
 
-def unpacked(rivals: Mapping[str, Any], task: str | None = None) -> dict[str, Any]:
-    """With the systems of each DCASE package in its place, by label; with `task`, only its own.
+def to_system(given: Any) -> System:
+    """Wrap an output as a `System`. A run folder of `train-sed` brings its post-processing."""
+    if isinstance(given, Runs):
+        raise SettingError("Several runs are ranked by `compare`, as in {'name': Runs(...)}.")
+    system, path = given if isinstance(given, System) else System(given), get_path(given)
+    if path and run_folders.is_run(path):
+        run = System(ScoreFiles(run_folders.scores_of(path)), postprocess=system.postprocess)
+        tuned = Postprocess.of(threshold=run_folders.postprocess_of(path))
+        return run.with_defaults(tuned, system.gate)
+    if path and (seeds := run_folders.runs_in(path)):
+        how = choose_wording(f"Runs({quoted(path)})", f"--system NAME={path}")
+        raise SettingError(
+            f"{path} holds {counted(len(seeds), 'run')} of train-sed. Name one, or rank all as one "
+            f"system with {how}."
+        )
+    return system
 
-    The reason why a system cannot be read stands in its place, as an `InputError`.
+
+def score_submission(
+    submission: Submission, scorers: Sequence[Scorer], read: OutputReader, has_others: bool = False
+) -> tuple[list[Result], Errors]:
+    """Score every run under every preset. A run that fails takes its system out of that preset.
+
+    If the submission `has_others` beside it, its scores are not kept in memory, and even an
+    unexpected exception only makes this submission fail.
     """
-    found: list[tuple[str, str | None, Any]] = []
-    for name, given in rivals.items():
-        failed: dict[str | None, InputError] = {}
-        entries: list[Entry] = []
-        with alone(failed, None):
-            entries = read_package(given) if is_path(given) else []
-        own = [entry for entry in entries if task is None or entry.task in (task.lower(), None)]
-        found += [(name, entry.label, _system(entry)) for entry in own]
-        if entries and not own:
-            found.append((name, None, InputError(f"{given} has no system for {task}.")))
-        elif not entries:
-            found.append((name, None, failed.get(None, given)))
-    uses = Counter(label or name for name, label, _ in found)
-    return {
-        f"{name}/{label}" if label and uses[label] > 1 else label or name: system
-        for name, label, system in found
-    }
+    if submission.error:
+        return [], {None: submission.error}
+    results, errors, first_runs = [], Errors(), dict[Scorer, Aligned]()
+    catch_all = has_others or scorers[0].part is not None
+
+    def score(scorer: Scorer, output: Output, system: System, run: str | None) -> None:
+        all_aligned = scorer.align(output)
+        _require_same_clips(first_runs.setdefault(scorer, all_aligned[0]), all_aligned[0])
+        for aligned, rules in zip(all_aligned, scorer.all_rules, strict=True):
+            with catch_errors(errors, rules.preset.name, catch_all):
+                evaluation = scorer.score(aligned, system, rules, run or submission.name)
+                result = Result(submission.name, evaluation, run)
+                if catch_all or run:
+                    _ = result.value  # now, so that a fault in it cannot stop the whole ranking
+                if has_others or run:
+                    getattr(result.uncertainty, "precompute", bool)()  # TEMPORARY
+                    evaluation.release_scores()
+                results.append(result)
+
+    with catch_errors(errors, None, catch_all):
+        for run, system in submission.runs.items():
+            for scorer, output in zip(scorers, read(system), strict=True):
+                with catch_errors(errors, scorer.part, catch_all):
+                    score(scorer, output, system, run)
+    if None in errors:
+        return [], {None: errors[None]}
+    return [result for result in results if result.preset.name not in errors], errors
 
 
-def failures_of(errors: Errors) -> list[Failure]:
-    return [Failure(name, preset, str(error)) for name, preset, error in errors]
+def score_system(
+    scorer: Scorer, system: System, name: str, read: OutputReader
+) -> dict[str | None, Result]:
+    """Score a single system, and return its result under each preset. Raise any error."""
+    results, errors = score_submission(Submission(name, {None: system}), [scorer], read)
+    for error in errors.values():
+        raise error
+    scorer.refuse_unused_options()
+    warn_about(notice for result in results for notice in result.evaluation.input_notices)
+    return {result.preset.name: result for result in results}
 
 
-def _system(entry: Entry) -> Any:
-    try:
-        runs = entry.runs()
-    except InputError as error:
-        return error
-    return Runs(runs) if len(runs) > 1 else next(iter(runs.values()))
+def rank_submissions(
+    submissions: Sequence[Submission],
+    scorers: Sequence[Scorer],
+    read: OutputReader,
+    weights: Mapping[str, float] | None = None,
+) -> Leaderboard:
+    """Score and rank submissions. Those that cannot be scored are the leaderboard's failures."""
+    results: list[Result] = []
+    failures, setting_errors = [], []
+    for submission in track_progress(submissions, "Scoring systems"):
+        scored, errors = score_submission(submission, scorers, read, len(submissions) > 1)
+        results += scored
+        failures += [Failure(submission.name, key, str(error)) for key, error in errors.items()]
+        setting_errors += [str(e) for e in errors.values() if isinstance(e, SettingError)]
+    if not results and len(setting_errors) == len(failures) and scorers[0].part is None:
+        raise SettingError(setting_errors[0])  # the options are at fault, not the systems
 
-
-def each_run(given: Any) -> dict[str | None, System]:
-    if isinstance(given, InputError):
-        raise given
-    return runs_of(given)
+    # A notice that all systems share is about the reference or the options.
+    systems_with: dict[str, dict[str, None]] = {}
+    for result in results:
+        for notice in result.evaluation.input_notices:
+            systems_with.setdefault(notice, {})[result.system] = None
+    warn_about(
+        notice if len(names) == len(submissions) else f"{listed(names)}: {notice}"
+        for notice, names in systems_with.items()
+    )
+    return Leaderboard(results, failures, weights)
 
 
 @contextmanager
-def alone(
-    failed: dict[str | None, InputError], preset: str | None, any_fault: bool = True
-) -> Iterator[None]:
-    """Note the first refusal under `preset`, or any fault at all, and carry on."""
+def catch_errors(errors: Errors, preset: str | None, catch_all: bool = True) -> Iterator[None]:
+    """Record the first `InputError` under `preset`, or with `catch_all` any exception."""
     try:
         yield
     except InputError as error:
-        failed.setdefault(preset, error)
+        errors.setdefault(preset, error)
     except Exception as error:
-        if not any_fault:
+        if not catch_all:
             raise
-        # Its own text could quote the reference.
+        # The exception's own text could quote the hidden reference.
         cause = "is too large" if isinstance(error, MemoryError) else "is of an unforeseen kind"
-        refusal = InputError(f"The output {cause}, and cannot be scored ({type(error).__name__}).")
-        refusal.__cause__ = error
-        failed.setdefault(preset, refusal)
+        message = f"The output {cause}, and cannot be scored ({type(error).__name__})."
+        errors.setdefault(preset, InputError(message))
 
 
-def score_systems(
-    scorers: Sequence[Scorer],
-    rivals: Mapping[str, Any],
-    share: Callable[[System], Sequence[System]] | None = None,
-) -> tuple[list[Result], Errors]:
-    """`share` gives each scorer its part of an output. One failed run fails its system."""
-    results: list[Result] = []
-    errors: Errors = []
-    for name, given in track_progress(rivals.items(), "Scoring systems"):
-        turn = _Turn(name, share is not None, len(rivals) > 1)
-        with turn.alone(None):
-            for run, system in each_run(given).items():
-                for scorer, own in zip(scorers, share(system) if share else [system], strict=True):
-                    turn.score(scorer, own, run)
-        if None in turn.failed:
-            errors.append((name, None, turn.failed[None]))
-        else:
-            results += [own for own in turn.results if own.preset.name not in turn.failed]
-            errors += [(name, preset, error) for preset, error in turn.failed.items()]
-    # A traceback would keep the output of each failed system in memory.
-    for *_, error in errors if len(rivals) > 1 else ():
-        error.__traceback__ = error.__cause__ = error.__context__ = None
-    return results, errors
+def _unpack(name: str, given: Any, task: str | None) -> list[Submission]:
+    """Make the submission of one system, or of each system in a DCASE package."""
+    if isinstance(given, Submission):
+        return [given]
+    errors = Errors()
+    with catch_errors(errors, None):
+        if not (entries := read_package(given) if is_path(given) else []):
+            return [_make_submission(name, lambda: given)]
+        if task and not (entries := [e for e in entries if e.task in (task.lower(), None)]):
+            raise InputError(f"{given} has no system for {task}.")
+        return [_make_submission(entry.label, partial(_get_runs, entry)) for entry in entries]
+    return [Submission(name, error=errors[None])]
 
 
-class _Turn:
-    """The results and the failures of one system."""
-
-    def __init__(self, name: str, has_parts: bool, has_rivals: bool) -> None:
-        self._name, self._has_parts, self._has_rivals = name, has_parts, has_rivals
-        self.results: list[Result] = []
-        self.failed: dict[str | None, InputError] = {}
-        self._first_runs: dict[Scorer, Aligned] = {}
-
-    def alone(self, preset: str | None) -> AbstractContextManager[None]:
-        """Outside a contest, a fault of ours keeps its traceback."""
-        return alone(self.failed, preset, self._has_parts or self._has_rivals)
-
-    def score(self, scorer: Scorer, system: System, run: str | None) -> None:
-        all_rules = scorer.settings.rules
-        with self.alone(all_rules[0].preset.name if self._has_parts else None):
-            all_aligned = scorer.read(system)
-            _check_same_clips(self._first_runs.setdefault(scorer, all_aligned[0]), all_aligned[0])
-            for aligned, rules in zip(all_aligned, all_rules, strict=True):
-                with self.alone(rules.preset.name):
-                    evaluation = scorer.score(aligned, system, rules, run or self._name)
-                    result = Result(self._name, evaluation, run)
-                    _ = result.value  # now, or a fault in it would stop the whole ranking
-                    if self._has_rivals or run:
-                        evaluation.release()  # the scores of all may not fit in memory
-                    self.results.append(result)
+def _get_runs(entry: Entry) -> Runs | FilePath:
+    runs = entry.runs()
+    return Runs(runs) if len(runs) > 1 else next(iter(runs.values()))
 
 
-def _check_same_clips(first: Aligned, other: Aligned) -> None:
-    """A run may detect nothing in some clips, but runs that share few are folds, not seeds."""
+def _make_submission(name: str, find_system: Callable[[], Any]) -> Submission:
+    errors = Errors()
+    with catch_errors(errors, None):
+        given = find_system()
+        runs: Mapping[Any, Any] = given.expand() if isinstance(given, Runs) else {None: given}
+        return Submission(name, {run: to_system(system) for run, system in runs.items()})
+    return Submission(name, error=errors[None])
+
+
+def _glob(pattern: FilePath) -> list[Path]:
+    if (path := Path(pattern).expanduser()).exists():
+        return run_folders.runs_in(path) or [path]
+    found = map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207 (it may be absolute)
+    if not (paths := sorted(path for path in found if _is_submission(path.name, path))):
+        raise SettingError(f"The pattern {quoted(pattern)} matches no file or folder. Check it.")
+    return paths
+
+
+def _is_submission(name: str, entry: FilePath) -> bool:
+    """Skip hidden files, backups, documents and audio. A folder such as team2.raw is not audio."""
+    if is_data(name) or not is_folder(entry):
+        return is_data(name)
+    return is_data(f"{name}.csv")
+
+
+def _require_same_clips(first: Aligned, other: Aligned) -> None:
+    """Refuse runs that have few clips in common, because those are folds and not seeds."""
     if first is other:
         return
-    is_same = first.reference.clips == other.reference.clips
-    # Even weak runs that have nothing to do with each other share so many clips by chance.
-    by_chance = first.named.mean() * other.named.sum()
-    if not is_same or (by_chance >= 1 and 2 * (first.named & other.named).sum() < by_chance):
+    # Even weak, unrelated runs have detections in so many common clips by chance.
+    by_chance = first.is_named.mean() * other.is_named.sum()
+    if first.reference.clips != other.reference.clips or (
+        by_chance >= 1 and 2 * (first.is_named & other.is_named).sum() < by_chance
+    ):
         raise InputError(
-            f"The runs {quoted(first.given.source)} and {quoted(other.given.source)} cover "
-            "different clips. The runs of a system must all be scored on the same ones; the folds "
-            "of a cross-validation are pooled instead."
+            f"The runs {quoted(first.source)} and {quoted(other.source)} cover different clips. "
+            "The runs of a system must all be scored on the same clips; the folds of a "
+            "cross-validation are pooled instead."
         )

@@ -18,17 +18,20 @@ MODULES = {
 
 # A module may import from its own entry and from the entries before it.
 FLOW = """
-    version errors atomic progress core readers criteria scoring analysis results streaming
-    submissions challenge api __init__
+    version errors atomic progress core readers criteria scoring analysis results submissions
+    streaming challenge api __init__
     integrations report training cli __main__
 """.split()  # noqa: SIM905
 
 
-def imports_of(module):
-    """All that it imports of the package: inside functions and under TYPE_CHECKING too."""
+def imports_of(module, for_annotations=True):
+    """All that it imports of the package, inside functions too."""
     path = MODULES[module]
     package = module if path.name == "__init__.py" else module.rpartition(".")[0]
-    for node in ast.walk(ast.parse(path.read_text())):
+    tree = ast.parse(path.read_text())
+    if not for_annotations:
+        tree.body = [n for n in tree.body if not ast.unparse(n).startswith("if TYPE_CHECKING:")]
+    for node in ast.walk(tree):
         if isinstance(node, ast.ImportFrom):
             source = resolve_name("." * node.level + (node.module or ""), package)
             names = (f"{source}.{alias.name}" for alias in node.names)
@@ -48,7 +51,8 @@ def test_imports_follow_the_flow():
 
 
 def test_there_is_no_import_cycle():
-    order = TopologicalSorter({module: set(imports_of(module)) for module in MODULES})
+    """A result prints itself with formatters, whose annotations alone may name its class."""
+    order = TopologicalSorter({module: set(imports_of(module, False)) for module in MODULES})
     assert set(order.static_order()) == set(MODULES)
 
 

@@ -38,7 +38,7 @@ def test_thresholds_open_with_how_they_were_picked():
         result.thresholds == sam.evaluate(REF, SCORES, threshold="best", median_filter=3).thresholds
     )
     (notice,) = result.notices
-    assert "picked on this very reference" in notice
+    assert "tuned on this same reference" in notice
     assert "another median filter" in sam.evaluate(REF, SCORES, threshold=path).notices[0]
 
 

@@ -11,10 +11,9 @@ from ..criteria.curves import PICKABLE, ThresholdRule
 from ..errors import SettingError, option
 from ..progress import track_progress
 from ..scoring.alignment import Aligned
-from ..scoring.postprocessing import Postprocess
+from ..scoring.postprocessing import Postprocess, System
 from ..scoring.rules import Rules
-from ..scoring.scorer import evaluated
-from ..scoring.system import System
+from ..scoring.scorer import evaluate_aligned
 from .ranks import SAME
 
 USUAL_SECONDS = (0.1, 0.2, 0.3, 0.45, 0.6, 0.8, 1, 1.3, 1.6, 2, 2.5, 3)
@@ -65,12 +64,12 @@ def tuned(aligned: Aligned, system: System, rules: Rules) -> Postprocess:
     if given.smooths:
         raise SettingError(f"Tuning picks the median filters. Use {option('try_filters')}.")
     lengths = [1]
-    if scores and not aligned.given.untimed:
-        lengths = list(rules.try_filters) or usual_filters(scores.scores.hop)
+    if scores and not aligned.untimed:
+        lengths = list(rules.try_filters) or usual_filters(scores.hop)
     elif rules.try_filters:
         raise SettingError(f"{option('try_filters')} has no effect: there are no frame scores.")
     pick = threshold_rule(system, rules)
-    if not aligned.is_thresholdable:
+    if not aligned.can_sweep:
         raise SettingError("There is nothing to tune: that needs frame scores, or confidences.")
     if not (pick or scores):
         raise SettingError(
@@ -81,8 +80,8 @@ def tuned(aligned: Aligned, system: System, rules: Rules) -> Postprocess:
     rules = replace(rules, threshold_rule=pick, try_filters=())
     best: dict[str, Choice] = {}
     for length in track_progress(lengths, "Trying filters"):
-        smoothed = System(system.output, median_filter=length).over(given, system.gate)
-        evaluation = evaluated(aligned, smoothed, rules, aligned.reference)
+        smoothed = System(system.output, median_filter=length).with_defaults(given, system.gate)
+        evaluation = evaluate_aligned(aligned, smoothed, rules)
         values = evaluation.by_class(measure) * (-1 if lower_is_better(measure) else 1)
         thresholds = evaluation.postprocess.threshold
         for name, value in zip(aligned.classes, np.nan_to_num(values).tolist(), strict=True):

@@ -3,26 +3,21 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ..analysis.tuning import class_measure, threshold_rule, tuned
-from ..errors import InputError, SettingError
+from ..errors import InputError, SettingError, warn_about
 from ..readers import FilePath
 from ..results import Result, Section, format_title, format_value, to_html, to_text
-from ..scoring.checks import judged, of_untuned
-from ..scoring.keywords import CriterionLike, EventsLike, IncidenceLike, Keywords
-from ..scoring.postprocessing import Postprocess
-from ..scoring.rules import resolve
-from ..scoring.scorer import Scorer
-from ..scoring.system import Output, System
-from ..submissions import as_system, name_of
-from .signatures import takes_keywords
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
+from ..scoring.checks import describe_untuned_classes
+from ..scoring.options import CriterionLike, EventsLike, IncidenceLike, OutputLike
+from ..scoring.postprocessing import Postprocess, System
+from ..scoring.rules import resolve_options, takes_options
+from ..scoring.scorer import Scorer, apply_defaults, read_output
+from ..submissions import get_default_name, to_system
 
 
 @dataclass(frozen=True, repr=False)
@@ -54,7 +49,8 @@ class Tuning:
 
     def sections(self) -> list[Section]:
         rank_by, table = self.result.rules.rank_by, self.by_class.dropna(axis=1, how="all")
-        change = f"{format_value(rank_by, self.before)} before, {format_value(rank_by, self.after)} after"
+        before, after = format_value(rank_by, self.before), format_value(rank_by, self.after)
+        change = f"{before} before, {after} after"
         titles = {"median_filter": "Median filter", "threshold": "Threshold"}
         formats = {"median_filter": "tp", "threshold": "threshold"}  # frames are written as a count
         header = [titles.get(str(name), f"{format_title(self.measure)} {name}") for name in table]
@@ -71,15 +67,15 @@ class Tuning:
         return to_html(self.sections())
 
 
-@takes_keywords
+@takes_options
 def tune(
     ref: EventsLike,
-    scores: Output | System,
+    scores: OutputLike | System,
     incidence: IncidenceLike | None = None,
     criterion: CriterionLike | None = None,
     *,
     name: str | None = None,
-    **keywords: Unpack[Keywords],
+    **options: Any,
 ) -> Tuning:
     """Pick each class's median filter and threshold for the best value of the ranking measure.
 
@@ -95,19 +91,20 @@ def tune(
     >>> tuning.before, tuning.after, tuning.postprocess.median_filter
     (0.0, 1.0, {'dog': 3})
     """
-    settings = resolve({"incidence": incidence, "criterion": criterion, **keywords})
-    if len(settings.rules) > 1 or settings.rules[0].bootstrap or settings.rules[0].jackknife:
+    rules, *others = resolve_options(dict(options, incidence=incidence, criterion=criterion))
+    if others or rules.bootstrap or rules.jackknife:
         raise SettingError("Tuning takes one preset, and gives no intervals.")
-    scorer, (rules,), name = Scorer(ref, settings), settings.rules, name or name_of(scores)
-    system = as_system(scores).over(settings.postprocess, settings.gate)
-    (aligned,) = scorer.read(system, keep_scores=True)
-    system = system.over(rules.preset_threshold)
+    scorer, name = Scorer(ref, [rules]), name or get_default_name(scores)
+    system = apply_defaults(to_system(scores), rules)
+    (aligned,) = scorer.align(read_output(system, [rules]))
     chosen = tuned(aligned, system, rules)
 
     plain, measure = replace(rules, threshold_rule=None, try_filters=()), class_measure(rules)
-    after = scorer.score(aligned, System(system.output).over(chosen, system.gate), plain, name)
+    after = scorer.score(
+        aligned, System(system.output).with_defaults(chosen, system.gate), plain, name
+    )
     if pick := threshold_rule(system, rules):
-        after.notices += judged(of_untuned(after, pick), rules)
+        after.notices += describe_untuned_classes(after, pick)
     columns = {"median_filter": chosen.median_filter, "threshold": chosen.threshold}
     table = pd.DataFrame(index=pd.Index(after.classes, name="class"))
     for column, values in columns.items():
@@ -120,4 +117,5 @@ def tune(
     table["after"] = after.by_class(measure)
     postprocess = after.with_origin(chosen, was_picked=True)
     result = Result(name, after)
+    warn_about(after.input_notices)
     return Tuning(postprocess, value, result.value, table.sort_index(), result, measure)

@@ -1,45 +1,69 @@
-"""A challenge: its parts and their total, as one rules file describes them."""
+"""A challenge: its parts and their total, and the rules file that describes them."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import Any, get_args, get_origin
 
 from ..core.measures import lower_is_better
 from ..errors import SettingError, check_range, quoted
-from ..readers import FilePath, Limits
+from ..readers import FilePath, Limits, bundled, read_rules
 from ..results import Leaderboard
-from ..scoring.keywords import Keywords
-from ..scoring.rules import resolve
-from ..scoring.system import Output, System
-from ..submissions import Runs, Systems, failures_of, name_of, rivals_of, score_systems, unpacked
-from .check import Checked, checked
-from .parts import POSTPROCESSING, RESAMPLING, Part
-from .routing import Claim, Panel
-from .rules_file import MAX_PARTS, arguments_in, place_of
+from ..scoring.options import OutputLike, Topic, suggest_option
+from ..scoring.postprocessing import System, parse_threshold_rule
+from ..scoring.rules import OPTIONS, PER_CLIP, drop_unset
+from ..submissions import Runs, Systems, collect_submissions, get_default_name, rank_submissions
+from .check import Checked, check_submissions
+from .parts import Part, Router
 
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
+MAX_PARTS = 50
+_DEFAULT_LIMITS = Limits()
 
-_USUAL = Limits()
+# The types that each key of a rules file takes, in the form of `Option.types`.
+_PART_KEYS: dict[str, tuple[Any, ...]] = {
+    **{name: option.types for name, option in OPTIONS.items()},
+    "name": (str,),
+    "ref": (Path,),
+    "baseline": (float,),
+    "preset": (str,),
+}
+_CHALLENGE_KEYS: dict[str, tuple[Any, ...]] = {
+    "combine": (str,),
+    "task": (str,),
+    "max_mib": (float,),
+    "max_rows": (int,),
+    "unscored_classes": (list[str],),
+}
+_TYPE_NAMES = {
+    bool: "true or false",
+    int: "a whole number",
+    float: "a number",
+    str: "text in quotes",
+    Path: "text in quotes",
+    list: "a list",
+    dict: "a table",
+}
 
 
 class Challenge:
     """The rules of a challenge. `Challenge.load` reads them from a TOML file with the same keys.
 
-    Each part scores the clips and classes of its own reference, and passes over those of the
-    others.
+    Each part scores the clips and classes of its own reference, and skips those of the others.
 
     Args:
-        parts: For each, its `name`, its `ref`, any keywords of `evaluate`, and perhaps a
+        parts: For each part, its `name`, its `ref`, any keywords of `evaluate`, and optionally a
             `baseline` that divides its value in the total. To check submissions without the
-            reference, it needs a table of `clips`, and `classes`.
+            reference, a part needs a table of `clips`, and `classes`.
         combine: "sum" or "mean", to rank the total of the parts as "combined".
         unscored_classes: Labels that a submission may have, although no part scores them.
         task: Take only this task's systems out of DCASE's packages, such as "task4".
-        max_mib: The largest output of one run, unpacked.
-        max_rows: The most rows in all its tables.
-        source: What messages call these rules; empty if they need no name.
+        max_mib: The largest allowed output of one run, unpacked.
+        max_rows: The most rows allowed in all its tables.
+        source: What messages call these rules. Empty if they need no name.
+
+    Attributes:
+        weights: Each part's weight in the total, by its name. Empty if there is no total.
 
     >>> ref = [("a.wav", 0, 2, "dog")]
     >>> parts = [{"name": name, "ref": ref, "criterion": name} for name in ("segment", "event")]
@@ -55,44 +79,60 @@ class Challenge:
         *,
         unscored_classes: Iterable[str] = (),
         task: str | None = None,
-        max_mib: float = _USUAL.max_mib,
-        max_rows: int = _USUAL.max_rows,
+        max_mib: float = _DEFAULT_LIMITS.max_mib,
+        max_rows: int = _DEFAULT_LIMITS.max_rows,
         source: str = "The rules",
     ) -> None:
         given = list(parts)
         check_range(f"{source}: the number of parts", len(given), 1, MAX_PARTS)
         check_range(f"{source}: max_mib", max_mib, 0.001, 2**20)
         check_range(f"{source}: max_rows", max_rows, 1, 2**40)
-        self._parts = [Part(own, place_of(source, n, own)) for n, own in enumerate(given, 1)]
+        self._parts = []
+        for number, part in enumerate(given, 1):
+            place = _describe_part(source, number, part)
+            _check_keys(part, _PART_KEYS, place)
+            self._parts.append(Part(part, place))
         self._unscored, self.task = list(unscored_classes), task
         self._limits = Limits(max_mib, max_rows)
         names = [part.name for part in self._parts]
         if repeated := [name for name in names if names.count(name) > 1]:
             raise SettingError(f"{source}: two parts are called {quoted(repeated[0])}.")
-        self.weights = _weights(self._parts, combine, source)
-        """Each part's weight in the total, by its name. Empty if there is no total."""
+        self.weights = _compute_weights(self._parts, combine, source)
 
     @staticmethod
     def load(path: FilePath) -> Challenge:
-        """From a rules file. The files that it names are read only when they are needed.
+        """Read a rules file. The files that it names are read only when they are needed.
 
         >>> sam.Challenge.load("examples/rules/dcase2024-task4.toml").weights
         {'desed': 1.0, 'maestro': 1.0}
         """
-        return Challenge(**arguments_in(path), source=str(path))
+        content, folder, source = read_rules(path), Path(path).parent, str(path)
+        parts = content.pop("part", None)
+        # A part's key above the first part applies to all parts.
+        top_keys = {k: v for k, v in _PART_KEYS.items() if k not in ("name", "baseline")}
+        shared = _convert_table(content, top_keys | _CHALLENGE_KEYS, folder, source)
+        if not (isinstance(parts, list) and all(isinstance(part, dict) for part in parts)):
+            raise SettingError(f"{path} has no parts. Start each with the line [[part]].")
+        arguments = {key: shared.pop(key) for key in _CHALLENGE_KEYS if key in shared}
+        parts = [
+            shared | _convert_table(part, _PART_KEYS, folder, _describe_part(source, number, part))
+            for number, part in enumerate(parts, 1)
+        ]
+        return Challenge(parts, **arguments, source=source)
 
     @property
     def files(self) -> list[FilePath]:
         """The references and the other files that the rules name."""
         return list(dict.fromkeys(file for part in self._parts for file in part.files))
 
-    def compare(self, systems: Systems, **keywords: Unpack[Keywords]) -> Leaderboard:
+    def compare(self, systems: Systems, **options: Any) -> Leaderboard:
         """Score and rank systems in each part, and by the total. Each output is read once.
 
         Args:
             systems: As for `sam.compare`.
-            keywords: Those of a run: `bootstrap`, `seed`, `jackknife`, `curves`, `diagnose`,
-                `force`, and the systems' post-processing. Any that the rules set are refused.
+            options: Those that leave the rules as they are: `bootstrap`, `seed`, `jackknife`,
+                `curves`, `diagnose`, `force`, and the systems' post-processing. Any that the rules
+                set are refused.
 
         Returns:
             The `Leaderboard`. A system that fails in one part is still ranked in the others, but
@@ -102,17 +142,17 @@ class Challenge:
         >>> board.ranking.query("preset == 'combined'")["system"].tolist()
         ['cautious.csv', 'scene_aware.csv', 'baseline.csv']
         """
-        run = {key: value for key, value in keywords.items() if value is not None}
-        resolve(dict.fromkeys(run))  # refuses a misspelt keyword
-        rivals = rivals_of(systems, self.files, self.task)
-        panel = self._panel(Claim(*part.scorer(run, len(rivals) > 1)) for part in self._parts)
-        results, errors = score_systems(panel.scorers, rivals, panel.share)
-        if not errors and run.keys() & set(POSTPROCESSING):
-            panel.scorers[0].check_all_used()
-        return Leaderboard(results, failures_of(errors), self.weights)
+        given = drop_unset(options)
+        submissions = collect_submissions(systems, self.files, self.task)
+        parts = [part.prepare(given, is_ranking=len(submissions) > 1) for part in self._parts]
+        router = Router(parts, self._unscored, self._limits)
+        board = rank_submissions(submissions, router.scorers, router.read_and_split, self.weights)
+        if not board.failures and given.keys() & {"threshold", "median_filter", "postprocess"}:
+            router.scorers[0].refuse_unused_options()
+        return board
 
-    def check(self, submission: Output | System | Runs) -> Checked:
-        """Find every problem of a submission. What passes can be scored.
+    def check(self, submission: OutputLike | System | Runs) -> Checked:
+        """Find every problem of a submission. A submission that passes can be scored.
 
         It reads no reference, unless a part does not list its clips and classes.
 
@@ -127,14 +167,12 @@ class Challenge:
         estimate has 1 problem.
         <BLANKLINE>
         """
-        panel = self._panel(Claim(*part.stand_in()) for part in self._parts)
-        return checked(panel, unpacked({name_of(submission): submission}, self.task))
-
-    def _panel(self, claims: Iterable[Claim]) -> Panel:
-        return Panel(list(claims), self._unscored, self._limits)
+        parts = [part.prepare_without_reference() for part in self._parts]
+        submissions = collect_submissions({get_default_name(submission): submission}, (), self.task)
+        return check_submissions(Router(parts, self._unscored, self._limits), submissions)
 
 
-def _weights(parts: list[Part], combine: str | None, source: str) -> dict[str, float]:
+def _compute_weights(parts: list[Part], combine: str | None, source: str) -> dict[str, float]:
     if combine is None:
         if any(part.baseline for part in parts):
             raise SettingError(f"{source}: a baseline has no effect without combine.")
@@ -145,7 +183,65 @@ def _weights(parts: list[Part], combine: str | None, source: str) -> dict[str, f
         raise SettingError(
             f"{source}: higher is better in some parts and lower in others, so they have no total."
         )
-    if len({tuple(map(part.keywords.get, RESAMPLING)) for part in parts}) > 1:
+    resampling = [name for name, option in OPTIONS.items() if option.topic is Topic.UNCERTAINTY]
+    if len({tuple(map(part.options.get, resampling)) for part in parts}) > 1:
         raise SettingError(f"{source}: the parts of a total must all be resampled alike.")
     count = len(parts) if combine == "mean" else 1
     return {part.name: 1 / (count * (part.baseline or 1)) for part in parts}
+
+
+def _describe_part(source: str, number: int, part: Mapping[str, Any]) -> str:
+    """Say where a part is, for messages."""
+    name = part.get("name")
+    return source and f"{source}, part {quoted(name) if name and isinstance(name, str) else number}"
+
+
+def _check_keys(given: Iterable[str], known: Mapping[str, Any], place: str) -> None:
+    for key in given:
+        if key not in known:
+            hint = suggest_option(key, [*known, "part"])
+            if key in _PART_KEYS | _CHALLENGE_KEYS:
+                hint = f" It belongs {'in a' if key in _PART_KEYS else 'above the first'} [[part]]."
+            raise SettingError(f"{place}: there is no key {quoted(key)}.{hint}")
+
+
+def _convert_table(
+    table: Mapping[str, Any], known: Mapping[str, tuple[Any, ...]], folder: Path, place: str
+) -> dict[str, Any]:
+    """Check the keys and types of a TOML table, and resolve its paths from the file's folder."""
+    _check_keys(table, known, place)
+    values = {}
+    for key, value in table.items():
+        kind = next((kind for kind in known[key] if _has_type(value, kind)), None)
+        if kind is None:
+            expected = " or ".join(dict.fromkeys(map(_describe_type, known[key])))
+            raise SettingError(f"{place}: {key} must be {expected}.")
+        if kind == list[Path]:
+            value = [_resolve_path(key, text, folder, place) for text in value]
+        values[key] = _resolve_path(key, value, folder, place) if kind is Path else value
+    return values
+
+
+def _resolve_path(key: str, text: str, folder: Path, place: str) -> str | Path:
+    """Return the path of a file, unless the text is a word such as "best" or "tut"."""
+    if not text or len(text) > 1000 or "\0" in text or max(map(len, text.split("/"))) > 200:
+        raise SettingError(f"{place}: {key} is not a path that a file can have.")
+    is_word = key == "threshold" and (text.startswith("precision:") or parse_threshold_rule(text))
+    if key == "incidence" and not (folder / text).is_file():
+        is_word = text == PER_CLIP or text.removesuffix(".json") in bundled()
+    return text if is_word else folder / text
+
+
+def _has_type(value: Any, kind: Any) -> bool:
+    if container := get_origin(kind):
+        entries = value.values() if isinstance(value, dict) else value
+        return type(value) is container and all(_has_type(e, get_args(kind)[-1]) for e in entries)
+    if type(value) is int:  # TOML allows 64 bits, although its parser takes more
+        return kind in (int, float) and abs(value) < 2**63
+    return type(value) is (str if kind is Path else kind)
+
+
+def _describe_type(kind: Any) -> str:
+    if container := get_origin(kind):
+        return f"{_TYPE_NAMES[container]} whose entries are {_TYPE_NAMES[get_args(kind)[-1]]}"
+    return _TYPE_NAMES[kind]

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -13,12 +12,15 @@ import numpy as np
 from ..core.events import NO_EVENTS
 from ..core.scores import Scores
 from ..core.timebase import MICROSECONDS
-from ..errors import InputError, counted, escape_controls, listed, quoted
+from ..errors import counted, escape_controls, listed, quoted
 from ..readers.problems import Problem, noting
 from ..readers.salvage import Piece, salvaged
-from ..scoring.system import System
-from ..submissions import Runs, alone, each_run, score_systems
-from .routing import Claim, Found, Owners, Panel, file_of
+from ..scoring.alignment import Output
+from ..scoring.postprocessing import System
+from ..scoring.rules import make_reading
+from ..scoring.scorer import read_output
+from ..submissions import Errors, Submission, catch_errors, get_file, score_submission
+from .parts import PreparedPart, Router
 
 LINES_SHOWN = 10
 MOST_SHOWN = 200
@@ -79,8 +81,8 @@ def _told(problems: Sequence[Problem]) -> Iterator[str]:
         yield f"{first} Also in {unit} {lines}{more}." if others else str(first)
 
 
-def checked(panel: Panel, rivals: Mapping[str, Any]) -> Checked:
-    checks = {name: _Check(panel, name, given) for name, given in rivals.items()}
+def check_submissions(router: Router, submissions: Sequence[Submission]) -> Checked:
+    checks = {each.name: _Check(router, each) for each in submissions}
     notices = dict.fromkeys(notice for own in checks.values() for notice in own.notices)
     return Checked({name: own.problems for name, own in checks.items()}, list(notices))
 
@@ -88,35 +90,38 @@ def checked(panel: Panel, rivals: Mapping[str, Any]) -> Checked:
 class _Check:
     """Of one system: its rows, its names, and then a trial scoring for whatever else is refused."""
 
-    def __init__(self, panel: Panel, name: str, given: Any) -> None:
-        self._panel = panel
+    def __init__(self, router: Router, submission: Submission) -> None:
+        self._router, name = router, submission.name
         self.problems: list[Problem] = []
         self.notices: list[str] = []
         self._incomplete: set[str | None] = set()
         """The parts for which scores are missing."""
-        failed: dict[str | None, InputError] = {}
-        with alone(failed, None):
-            runs = each_run(given)
+        failed: Errors = {}
+        with catch_errors(failed, None):
+            if submission.error:
+                raise submission.error
+            runs = submission.runs
             found = {system: self._read(system) for system in runs.values()}
             readable = {system: own for system, own in found.items() if own is not None}
             if len(readable) == len(runs):
-                self._try(name, runs.get(None) or Runs(runs), readable)
+                self._try(submission, readable)
         self.problems += [Problem(name, None, str(error)) for error in failed.values()]
         distinct = {str(problem): problem for problem in self.problems}.values()
         self.problems = sorted(distinct, key=lambda own: (own.source, own.line or 0))
 
-    def _read(self, system: System) -> Found | None:
-        panel, path, refusals = self._panel, file_of(system), list[Problem]()
-        panel.check_files(system)
+    def _read(self, system: System) -> Output | None:
+        router, path, refusals = self._router, get_file(system), list[Problem]()
+        if path is not None:
+            router.limits.check(path)
         found, source = None, str(path or "the estimate")
         with noting(refusals, source):
-            found = panel.read(system)
+            found = read_output(system, router.all_rules)
         pieces = [*map(Piece.of, [found] if isinstance(found, Scores) else found or [])]
         self.notices += [notice for piece in pieces for notice in piece.found.notices]
         if path is not None and not isinstance(found, Scores):
             more: list[Problem] = []
             with noting(more, path):
-                pieces = list(salvaged(path, panel.reading, more))
+                pieces = list(salvaged(path, make_reading(router.all_rules, "est"), more))
             # What is left of a table without its bad rows may be refused for no fault of its own.
             told = {(own.source, line) for own in refusals for line in (own.line, None)}
             refusals += [own for own in more if found is None and own[:2] not in told]
@@ -125,20 +130,23 @@ class _Check:
             whole = Piece.of_all(source, pieces)
             with noting(self.problems, source):
                 self._check_names(whole, pieces)
-                for claim in panel.claims:
+                for claim in router.parts:
                     self._check_times(whole, pieces, claim)
                     self._check_coverage(whole, claim)
         return found
 
     def _check_names(self, whole: Piece, pieces: list[Piece]) -> None:
-        owners = Owners(self._panel, whole)
         clips = {
             name: f"the clip {quoted(name)} is not in the list of clips."
-            for name in compress(whole.found.clips, owners.stray_clips)
+            for name in self._router.assign_clips(whole.found, whole.has_scores).unknown
         }
         labels = {}
-        for number, name in enumerate(compress(whole.found.labels, owners.stray_labels)):
-            advice = f" {self._panel.suggestion(name)}" if number < MOST_SUGGESTIONS else ""
+        for number, name in enumerate(self._router.assign_labels(whole.found).unknown):
+            advice = (
+                f" {self._router.classes.suggestion(name[:200])}"
+                if number < MOST_SUGGESTIONS
+                else ""
+            )
             labels[name] = f"the label {quoted(name)} is not a class.{advice}"
         for piece in pieces:
             found = piece.found
@@ -153,13 +161,15 @@ class _Check:
         if whole.has_scores:
             self.problems += whole.naming(labels, whole.found.labels, NO_EVENTS.label)
 
-    def _check_times(self, whole: Piece, pieces: list[Piece], claim: Claim) -> None:
+    def _check_times(self, whole: Piece, pieces: list[Piece], claim: PreparedPart) -> None:
         if (durations := claim.reference.durations) is None or whole.has_scores:
             return
         # Clips may have been padded to the length that most of them have.
         usual, count = Counter(durations.tolist()).most_common(1)[0]
         limits = np.maximum(durations, usual if 2 * count > len(durations) else 0)
-        row_of = dict(zip(whole.found.clips, claim.rows(whole).tolist(), strict=True))
+        row_of = dict(
+            zip(whole.found.clips, claim.match_clips(whole.found, False).tolist(), strict=True)
+        )
         for piece in pieces:
             names, events = piece.found.clips, piece.found.events
             clip = np.array([row_of[name] for name in names], np.int64)[events.clip]
@@ -172,16 +182,19 @@ class _Check:
                 )
                 self.problems.append(piece.problem(row, text))
 
-    def _check_coverage(self, whole: Piece, claim: Claim) -> None:
+    def _check_coverage(self, whole: Piece, claim: PreparedPart) -> None:
         """Scores must be there for every clip and class. A clip without events needs no row."""
-        source, missing = whole.found.source, claim.missing(whole)
+        source, missing = (
+            whole.found.source,
+            claim.find_missing_clips(whole.found, whole.has_scores),
+        )
         if not whole.has_scores:
             if missing:
                 amount = counted(len(missing), "clip")
                 self.notices.append(f"{source} has no row for {amount}: {listed(missing)}.")
             return
         labels = claim.reference.labels
-        spelled = {labels.vocabulary.find(labels.renamed(n), source) for n in whole.found.labels}
+        spelled = {labels.vocabulary.find(labels.rename(n), source) for n in whole.found.labels}
         classes = [] if labels.unlabelled else sorted({*claim.reference.classes} - spelled)
         for noun, absent in ("clip", missing), ("class", classes):
             for name in absent:
@@ -189,13 +202,13 @@ class _Check:
                 text = f"{source} has no scores for the {noun} {quoted(name)}."
                 self.problems.append(Problem(source, None, text))
 
-    def _try(self, name: str, given: System | Runs, found: dict[System, Found]) -> None:
-        def share(system: System) -> list[System]:
-            return self._panel.portions(system, found[system], refuse_strays=not self.problems)
+    def _try(self, submission: Submission, found: dict[System, Output]) -> None:
+        def share(system: System) -> list[Output]:
+            return self._router.split(found[system], refuse_unknown=not self.problems)
 
-        _, errors = score_systems(self._panel.scorers, {name: given}, share)
+        _, errors = score_submission(submission, self._router.scorers, share)
         self.problems += [
-            Problem(name, None, str(error))
-            for _, part, error in errors
+            Problem(submission.name, None, str(error))
+            for part, error in errors.items()
             if part not in self._incomplete
         ]

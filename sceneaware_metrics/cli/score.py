@@ -1,81 +1,100 @@
-"""`score-sed`: options in, one call to the library, output out."""
+"""`score-sed`: collect the systems, make one call to the library, and write what it returns."""
 
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import click
+import pandas as pd
 
-from ..api.evaluating import compare
-from ..api.loading import read_pairs
-from ..challenge.challenge import Challenge
-from ..errors import InputError, SettingError, counted
-from ..readers import pair_paths
-from ..results import Leaderboard
+from ..api import Challenge, compare, read_pairs
+from ..atomic import write_text
+from ..errors import InputError, SettingError, counted, listed, quoted
+from ..readers import OperatingPoints, ScoreFiles, pair_paths
+from ..results import Leaderboard, to_csv
+from ..scoring.options import Topic
+from ..scoring.postprocessing import System
+from ..submissions import Runs, Submission, assign_names, collect_submissions, get_path, list_folder
 from ..version import VERSION
-from . import options
-from .bars import progress_bars
-from .destinations import FORMAT, OUTPUT, check_extension, check_outputs, deliver, joins_stderr
-from .extras import EXTENSIONS, report_writer, write_files
-from .options import GroupedCommand, option, repeatable
-from .running import BAD_DATA
-from .stderr import say
-from .systems import assign, systems_of, take_systems
+from . import flags
+from .flags import make_flag, make_flags, make_groups
+from .output import (
+    BAD_DATA,
+    check_extension,
+    check_outputs,
+    say,
+    shares_screen_with_stderr,
+    write_result,
+)
 
 CURVE_POINTS = 400
-READING = ("label_column", "ref_columns", "est_columns", "classes", "criterion", "preset")
+EXTRA_FILES = {"report": ".html", "errors": ".csv", "curves": ".csv", "save_thresholds": ".json"}
+SYSTEM_FLAGS = ("est", "scores", "operating_points", "submissions", "system")
+PER_SYSTEM = ("postprocess", "gate")
+
 GROUPS = {
-    "The main job": [
-        options.REF,
-        repeatable("--est", "PATH", "A system's events. Repeat it to rank several."),
-        repeatable("--scores", "PATH", "A system's frame scores, in place of --est."),
-        options.INCIDENCE,
-        options.PRESET,
-        option("--rules", "FILE", "A whole challenge, in place of --ref."),
-        options.CLIPS,
-        FORMAT,
-        OUTPUT,
+    Topic.MAIN.value: [
+        flags.REF,
+        make_flag("--est", "PATH", "A system's events. Repeat it to rank several.", multiple=True),
+        make_flag("--scores", "PATH", "A system's frame scores, in place of --est.", multiple=True),
+        *make_flags("incidence", "preset"),
+        make_flag("--rules", "FILE", "The rules of a challenge, in place of --ref."),
+        *make_flags("clips"),
+        flags.FORMAT,
+        flags.OUTPUT,
     ],
     "Other ways to give systems": [
-        repeatable("--submissions", "FOLDER", "Each entry in it is one system."),
-        repeatable("--system", "NAME=PATTERN", "Each match is one run, such as a seed."),
-        repeatable("--operating-points", "DIR", "A system's events at many thresholds."),
-        option("--pairs", "LIST", "sed_eval's file list, for --ref and --est."),
-    ],
-    "How events match": options.MATCHING,
-    "What is scored, and how it is read": options.SCOPE,
-    "From scores to detections": [
-        options.THRESHOLD,
-        option("--median-filter", "N", "Smooth frame scores over N frames.", type=int),
-        repeatable("--postprocess", "[NAME=]FILE", "From score-sed tune, for all systems or one."),
-        repeatable("--gate", "[NAME=]TABLE", "Suppress what the predicted scenes rule out."),
-        options.TRY_FILTERS,
-    ],
-    "Uncertainty": [
-        option(
-            "--bootstrap", "N", "Intervals and p-values from N resamples.", type=click.IntRange(2)
+        make_flag("--submissions", "FOLDER", "Each entry in it is one system.", multiple=True),
+        make_flag(
+            "--system",
+            "NAME=PATTERN",
+            "A system with several runs, such as seeds. Each match is one run.",
+            multiple=True,
         ),
-        option("--seed", "N", "Of the bootstrap.  [0]", type=int),
-        option("--jackknife", None, "DCASE's leave-one-out intervals."),
-    ],
-    "More output": [
-        option("--diagnose", None, "Show why the system errs."),
-        option("--report", "FILE.html", "Write a report with plots."),
-        option("--errors", "FILE.csv", "Write each false positive and miss."),
-        option("--curves", "FILE.csv", "Write each class's measures by threshold."),
-        option(
-            "--curve-points",
-            "N",
-            f"Thin the curves to about N points; 0 keeps all.  [{CURVE_POINTS}]",
-            type=click.IntRange(0),
+        make_flag(
+            "--operating-points", "DIR", "A system's events at many thresholds.", multiple=True
         ),
-        option("--save-thresholds", "FILE", "Write them as JSON, for --threshold."),
+        make_flag("--pairs", "LIST", "sed_eval's list of files, in place of --ref and --est."),
     ],
+    **flags.SCORING_GROUPS,
+    **make_groups(
+        Topic.POSTPROCESSING, Topic.UNCERTAINTY, Topic.OUTPUT, without=[*PER_SYSTEM, "curves"]
+    ),
 }
+GROUPS[Topic.POSTPROCESSING.value] += [
+    make_flag(
+        "--postprocess",
+        "[NAME=]FILE",
+        "A file from score-sed tune, for all systems or for the named one.",
+        multiple=True,
+    ),
+    make_flag(
+        "--gate",
+        "[NAME=]TABLE",
+        "Predicted scenes, for all systems or for the named one. Detections that the incidence "
+        "rules out in the predicted scene are suppressed.",
+        multiple=True,
+    ),
+]
+GROUPS[Topic.OUTPUT.value] += [
+    make_flag("--report", "FILE.html", "Write a report with plots."),
+    make_flag("--errors", "FILE.csv", "Write each false positive and each miss."),
+    make_flag("--curves", "FILE.csv", "Write each class's measures by threshold."),
+    make_flag(
+        "--curve-points",
+        "N",
+        f"Keep about N points of each curve, or all for 0. The default is {CURVE_POINTS}.",
+        type=click.IntRange(0),
+    ),
+    make_flag("--save-thresholds", "FILE", "Write the thresholds as JSON, for --threshold."),
+]
+
 EPILOG = """\b
 Other commands, each with its own --help:
-  score-sed check       Find the problems of a submission; needs no reference.
-  score-sed tune        Pick filters and thresholds on a development set.
-  score-sed pool        Score the folds of a cross-validation as one.
+  score-sed check       Find the problems of a submission.
+  score-sed tune        Tune the post-processing on a development set.
+  score-sed pool        Score the folds of a cross-validation as one result.
   score-sed incidence   Derive an incidence from annotations, or show one.
   score-sed scenes      Score acoustic scene classification.
   score-sed presets     List the presets.
@@ -89,76 +108,191 @@ Examples:
 """
 
 
-@click.command("score-sed", GroupedCommand, groups=GROUPS, epilog=EPILOG)
+@click.command("score-sed", flags.Command, groups=GROUPS, epilog=EPILOG)
 @click.version_option(VERSION, message="score-sed %(version)s")
 @click.pass_context
-def score(context: click.Context, /, format_: str | None, **given: Any) -> None:
-    """Score sound event detection. HM is the F-score with the severe false
-    positives counted twice: those of a class that the clip's scene never has.
+def score(
+    context: click.Context,
+    /,
+    ref: str | None,
+    rules: str | None,
+    pairs: str | None,
+    format: str | None,
+    output: str | None,
+    curve_points: int | None,
+    **values: Any,
+) -> None:
+    """Score sound event detection. HM is an F-score in which severe false
+    positives count twice: those of a class that never occurs in the scene.
 
     \b
       score-sed --ref ref.csv --est est.csv --incidence tut.json
     """
-    files = {name: given.pop(name) for name in ("output", *EXTENSIONS)}
-    ref, pairs, points = given.pop("ref"), given.pop("pairs"), given.pop("curve_points")
-    own_files = {name: given.pop(name) for name in ("postprocess", "gate")}
-    rules, chosen = given.pop("rules"), take_systems(context.meta["order"], given)
-    if sum(map(bool, (ref, rules, pairs))) != 1 or bool(chosen) == bool(pairs):
+    files = {name: values.pop(name) for name in EXTRA_FILES}
+    per_system = {name: values.pop(name) for name in PER_SYSTEM}
+    by_flag = {name: list(values.pop(name)) for name in SYSTEM_FLAGS}
+    systems = [(name, by_flag[name].pop(0)) for name in context.meta["order"] if name in by_flag]
+    options = flags.keep_given(values)
+    if sum(map(bool, (ref, rules, pairs))) != 1 or bool(systems) == bool(pairs):
         raise click.UsageError(
             "Give --ref and a system (--est, --scores, --system, --operating-points or "
             "--submissions), or --rules in place of --ref, or --pairs alone."
         )
+    if "seed" in options and "bootstrap" not in options:
+        raise SettingError("--seed has no effect without --bootstrap.")
+    if curve_points is not None and not files["curves"]:
+        raise SettingError("--curve-points has no effect without --curves.")
+
     challenge = Challenge.load(rules) if rules else None
-    refs = challenge.files if challenge else [ref]
-    systems, inputs = systems_of(chosen, refs, challenge.task if challenge else None)
+    references = challenge.files if challenge else [ref]
+    submissions, inputs = _collect(systems, references, challenge.task if challenge else None)
     if pairs:
         inputs += [pairs, *(path for pair in pair_paths(pairs) for path in pair)]
-    keywords = options.given(given)
-    if "seed" in keywords and "bootstrap" not in keywords:
-        raise SettingError("--seed has no effect without --bootstrap.")
-    if points is not None and not files["curves"]:
-        raise SettingError("--curve-points has no effect without --curves.")
-    for keyword, entries in own_files.items():
-        inputs += assign(keyword, entries, systems, keywords)
-    check_outputs(files.values(), [rules, *refs, *inputs, *options.input_paths(keywords)])
-    check_extension(files["output"], "--output")
-    for name, extension in EXTENSIONS.items():
+    for keyword, entries in per_system.items():
+        paths = _parse_named_files(keyword, entries)
+        inputs += paths.values()
+        if "" in paths:
+            options[keyword] = paths.pop("")
+        submissions = _assign_files(keyword, paths, submissions)
+    inputs += [rules, *references, *flags.list_input_files(options)]
+    check_outputs([output, *files.values()], inputs)
+    check_extension(output)
+    for name, extension in EXTRA_FILES.items():
         check_extension(files[name], "--" + name.replace("_", "-"), [extension])
-    write_report = report_writer() if files["report"] else None
+    write_report = _import_report() if files["report"] else None
     if files["curves"] or write_report:
-        keywords["curves"] = CURVE_POINTS if points is None else points or True
+        options["curves"] = CURVE_POINTS if curve_points is None else curve_points or True
 
-    with progress_bars():
-        if pairs:
-            reading = {name: keywords[name] for name in READING if name in keywords}
-            ref, est = read_pairs(pairs, confidence="threshold" in keywords, **reading)
-            systems = {Path(pairs).name: est}
-        board = compare(ref, systems, rules=challenge, **keywords)
-        if not board.results and len(board.systems) == 1:
-            raise InputError(board.failures[0].message)
-        write_files(board, files)
-        if write_report and board.results:
+    named: dict[str, Any] = {submission.name: submission for submission in submissions}
+    if pairs:
+        ref, named[Path(pairs).name] = read_pairs(  # type: ignore[assignment]
+            pairs, confidence="threshold" in options, **options
+        )
+    board = compare(ref, named, rules=challenge, **options)
+    if not board.results and len(board.systems) == 1:
+        raise InputError(board.failures[0].message)
+
+    if board.results:
+        _write_extra_files(board, files)
+        if write_report:
             write_report(board, files["report"])
-    deliver(board.render, format_, files["output"])
-    _tell(board)
-    if not joins_stderr(format_, files["output"]):  # there, the output has just named them
-        for failure in board.failures:
-            say("Error", f"{failure.system} is not ranked: {failure.message}")
+    write_result(board.render, format, output)
+    _say_notices(board)
+    if not shares_screen_with_stderr(format, output):  # there, the output has just named them
+        say("Error", *(f"{each.system} is not ranked: {each.message}" for each in board.failures))
     if board.failures:
         context.exit(BAD_DATA)
 
 
-def _tell(board: Leaderboard) -> None:
-    """Each notice once, with its systems, or else their runs, unless all have it."""
-    owners: dict[str, dict[tuple[str, str | None], None]] = {}
+def _collect(
+    systems: list[tuple[str, str]], references: list[Any], task: str | None
+) -> tuple[list[Submission], list[Any]]:
+    """Turn pairs of flag and value into submissions, and list the paths that these will read."""
+    wrappers = {"est": str, "scores": ScoreFiles, "operating_points": OperatingPoints}
+    outputs: list[Any] = []
+    for flag, path in systems:
+        if flag == "submissions":
+            outputs += list_folder(path, references)
+        elif flag in wrappers:
+            outputs.append(wrappers[flag](path))
+    named = assign_names(outputs)
+    for name, _, pattern in (text.partition("=") for flag, text in systems if flag == "system"):
+        if not (name and pattern) or name in named:
+            raise SettingError("Write --system NAME=PATTERN, with a name that no other system has.")
+        runs = Runs(pattern).expand()
+        named[name] = Runs(runs)
+        outputs += runs.values()
+    paths = [*(path for flag, path in systems if flag != "system"), *map(get_path, outputs)]
+    return collect_submissions(named, task=task) if named else [], paths
+
+
+def _parse_named_files(keyword: str, entries: Iterable[str]) -> dict[str, str]:
+    """Parse entries of the form [NAME=]FILE. The name "" stands for all systems."""
+    paths: dict[str, str] = {}
+    for entry in entries:
+        name, _, path = ("", "", entry) if Path(entry).exists() else entry.rpartition("=")
+        if name in paths:
+            raise SettingError(f"--{keyword} is given twice for {name or 'all systems'}.")
+        paths[name] = path
+    return paths
+
+
+def _assign_files(
+    keyword: str, paths: dict[str, str], submissions: list[Submission]
+) -> list[Submission]:
+    """Give each file to the system, or to the SYSTEM/RUN, that has its name."""
+    known, assigned = [], []
+    for submission in submissions:
+        name, runs = submission.name, dict(submission.runs)
+        known += [name, *(f"{name}/{run}" for run in runs if run)]
+        for run, system in runs.items():
+            if path := paths.get(f"{name}/{run}") or paths.get(name):
+                setting: dict[str, Any] = {keyword: path}
+                runs[run] = System(system.output, **setting).with_defaults(
+                    system.postprocess, system.gate
+                )
+        assigned.append(replace(submission, runs=runs))
+    if unknown := [name for name in paths if name not in known]:
+        raise SettingError(f"There is no system {quoted(unknown[0])}, only {listed(known, 20)}.")
+    return assigned
+
+
+def _import_report() -> Callable[..., None]:
+    try:
+        from ..report import write_report
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"--report needs the report extra ({error.name} is missing). In a clone of "
+            'sceneaware-metrics, run: pip install ".[report]"'
+        ) from None
+    return write_report
+
+
+def _write_extra_files(board: Leaderboard, files: dict[str, str | None]) -> None:
+    """Write the errors, curves and thresholds. Nothing is written if any of them is refused."""
+    tables = {path: _join_tables(board, n) for n in ("errors", "curves") if (path := files[n])}
+    if path := files["save_thresholds"]:
+        if len(board.results) + len(board.failures) > 1:
+            raise SettingError("--save-thresholds takes one system and one preset.")
+        board.results[0].save_thresholds(path)
+    for path, table in tables.items():
+        write_text(path, to_csv(table))
+
+
+def _join_tables(board: Leaderboard, name: str) -> pd.DataFrame:
+    """Join the errors or the curves of all results, with columns that tell the results apart."""
+    results = [
+        result
+        for result in board.results
+        if (result.evaluation.detections if name == "errors" else result.curves) is not None
+    ]
+    need = "one set of detections" if name == "errors" else "frame scores or confidences"
+    if not results:
+        raise SettingError(f"--{name} has no effect: no system has {need}.")
+    if lacking := {each.system for each in board.results} - {each.system for each in results}:
+        say("Notice", f"--{name} leaves out {listed(sorted(lacking))}, which lack {need}.")
+    tables: list[pd.DataFrame] = [getattr(result, name) for result in results]
+    if len(board.results) == 1:
+        return tables[0]
+    keys = ["system", "preset", *(["run"] if any(result.run for result in results) else [])]
+    labelled = (
+        table.assign(system=each.system, run=each.run, preset=each.preset.name)[[*keys, *table]]
+        for each, table in zip(results, tables, strict=True)
+    )
+    return pd.concat(labelled, ignore_index=True)
+
+
+def _say_notices(board: Leaderboard) -> None:
+    """Say each notice once. Unless all results have it, name its systems, or else its runs."""
+    runs_with: dict[str, dict[tuple[str, str | None], None]] = {}
     for result in board.results:
         for notice in result.notices:
-            owners.setdefault(notice, {})[result.system, result.run] = None
+            runs_with.setdefault(notice, {})[result.system, result.run] = None
     scored = {(result.system, result.run) for result in board.results}
-    for notice, runs in owners.items():
-        spared = {system for system, _ in scored.difference(runs)}
-        names = [*dict.fromkeys(f"{own}/{run}" if own in spared else own for own, run in runs)]
-        noun = "run" if any(own in spared for own, _ in runs) else "system"
-        many = counted(len(runs if noun == "run" else names), noun)
-        few = ", ".join(names) if len(names) <= 3 else many
-        say("Notice", f"{few}: {notice}" if spared else notice)
+    for notice, runs in runs_with.items():
+        others = {system for system, _ in scored.difference(runs)}
+        names = [*dict.fromkeys(f"{name}/{run}" if name in others else name for name, run in runs)]
+        names_runs = any(name in others for name, _ in runs)
+        amount = counted(len(runs), "run") if names_runs else counted(len(names), "system")
+        subject = ", ".join(names) if len(names) <= 3 else amount
+        say("Notice", f"{subject}: {notice}" if others else notice)

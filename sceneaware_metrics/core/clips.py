@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import compress
 from typing import Any
 
-from ..errors import InputError, counted, listed, option, quoted
+from ..errors import InputError, SettingError, counted, listed, option, quoted
 from .arrays import Array
-from .names import match_clips
+from .names import Vocabulary, match_clips, normalize_name
 
 
 @dataclass(frozen=True)
@@ -31,25 +32,45 @@ class Clips:
         return self.columns.get("duration")
 
     def match(
-        self, names: Sequence[str], source: str, on_unknown: str, notices: list[str]
+        self,
+        names: Sequence[str],
+        source: str,
+        on_unknown: str,
+        notices: list[str],
+        locate: Callable[[str], str] | None = None,
     ) -> Array:
-        """Find the index of each clip of another table, or -1 if it is not one of these.
+        """Find the index of each clip of another table, or -1 if it is not one of these clips.
 
-        With `on_unknown="error"`, an unknown clip is refused. Otherwise `notices` gains a note that
-        such clips are left out ("ignore") or scored as clips without events ("silent").
+        Args:
+            names: The clips of the other table.
+            source: What messages call that table.
+            on_unknown: "error" refuses unknown clips. "ignore" and "silent" add to `notices` that
+                they are left out, or that they are scored as clips without events.
+            notices: The list that gains the notice.
+            locate: Finds the line of a table of events where a clip first appears.
         """
         rows = match_clips(names, self.names, source, self.source)
-        if unknown := sorted(compress(names, (rows < 0).tolist())):
-            amount = f"{counted(len(unknown), 'clip')} that {self.source} lacks: {listed(unknown)}"
-            if on_unknown == "error":
-                raise InputError(
-                    f"{source} has {amount}. The clips there are named like "
-                    f"{quoted(self.names[0])}. Correct the names, or leave these clips out with "
-                    f"{option('unknown_clips', 'ignore')}."
-                )
-            action = "Left out" if on_unknown == "ignore" else "Scored as silent"
-            notices.append(f"{action}: {amount}.")
+        if not (unknown := list(compress(names, (rows < 0).tolist()))):
+            return rows
+        amount = f"{counted(len(unknown), 'clip')} that {self.source} lacks"
+        if on_unknown == "error":
+            silent = f"; or, if they have no events, use {option('unknown_clips', 'silent')}"
+            raise InputError(
+                f"{locate(unknown[0]) if locate else source}: the estimate has {amount}: "
+                f"{listed(unknown)}. The reference's are named like {quoted(self.names[0])}. "
+                f"Correct the names; or leave these out with {option('unknown_clips', 'ignore')}"
+                f"{silent if locate else ''}."
+            )
+        action = "Left out" if on_unknown == "ignore" else "Scored as silent"
+        notices.append(f"{action}: {amount}: {listed(sorted(unknown))}.")
         return rows
+
+    def find_unmatched(self, names: Sequence[str], source: str) -> list[str]:
+        """List the clips of this table that are not among the clips of another."""
+        if not self.names:
+            return []
+        matched = set(match_clips(names, self.names, source, self.source).tolist())
+        return sorted(name for row, name in enumerate(self.names) if row not in matched)
 
     def require(self, is_present: Sequence[bool] | Array, noun: str, source: str) -> None:
         """Refuse unless `source` gives a value, such as a scene, for each of these clips."""
@@ -86,6 +107,52 @@ class Clips:
         self.require([clip in values for clip in self.names], name, source)
         return [values[clip] for clip in self.names]
 
+    def find_scenes(
+        self, pairs: Sequence[tuple[str, str]] = (), pattern: str | None = None
+    ) -> dict[str, str]:
+        """Return the scene of each clip that has one, and refuse a clip that has two.
+
+        A scene comes from this table, from further `pairs` of clip and scene, or from the `pattern`
+        in the clip's name.
+        """
+        pairs = [*pairs, *self.scenes]
+        for clip in self.names if pattern else ():
+            path = clip.replace("\\", "/")
+            matches = (re.search(str(pattern), text) for text in (path.rpartition("/")[2], path))
+            if (match := next(filter(None, matches), None)) and match[1]:
+                pairs.append((clip, match[1]))
+        found: dict[str, str] = {}
+        for clip, scene in pairs:
+            if (other := found.setdefault(clip, scene)) != scene:
+                if normalize_name(other) != normalize_name(scene):
+                    raise InputError(
+                        f"{self.source}: the clip {quoted(clip)} has two scenes, "
+                        f"{listed(sorted([other, scene]))}. Give each clip one."
+                    )
+                found[clip] = min(other, scene)
+        return found
+
+    def list_scenes(
+        self,
+        pairs: Sequence[tuple[str, str]] = (),
+        pattern: str | None = None,
+        required: bool = True,
+    ) -> list[str]:
+        """Return one scene per clip, as `find_scenes` finds them, and refuse a clip without one.
+
+        Unless scenes are `required`, the list is empty if no clip has a scene.
+        """
+        found = self.find_scenes(pairs, pattern)
+        if not (found or pattern or required):
+            return []
+        if missing := [clip for clip in self.names if clip not in found]:
+            problem = f"there is no scene for {counted(len(missing), 'clip')}: {listed(missing)}"
+            raise InputError(
+                f"{self.source}: {problem if found or pattern else 'the clips have no scenes'}. "
+                f"{explain_how_to_give_scenes()}"
+            )
+        return [found[clip] for clip in self.names]
+
     @staticmethod
     def concat(parts: Sequence[Clips]) -> Clips:
         """Join tables. A clip may be in several of them, if they agree about it."""
@@ -101,41 +168,36 @@ class Clips:
         scenes = sorted({pair for part in parts for pair in part.scenes})
         return Clips(names=names, scenes=scenes, columns=columns)
 
-    # TEMPORARY
-    @property
-    def clips(self) -> Sequence[str]:
-        return self.names
-
-    @property
-    def groups(self) -> Any:
-        return self.columns.get("group")
-
-    def _replace(self, **changes: Any) -> Clips:
-        import dataclasses
-
-        return dataclasses.replace(self, **changes)
-
-    @staticmethod
-    def old(source, clips=(), scenes=(), durations=None, groups=None):
-        columns = {"duration": durations, "group": groups}
-        return Clips(source, clips, scenes, {k: v for k, v in columns.items() if v is not None})
-
-    def spelled_as(self, clips, source):
-        if self.common_duration is not None:
-            return Clips.old(self.source, durations=dict.fromkeys(clips, self.common_duration))
-        if not self.clips:
-            return self
-        rows = match_clips(clips, self.clips, source, self.source).tolist()
-        new = {self.clips[row]: clip for clip, row in zip(clips, rows, strict=True) if row >= 0}
-        return Clips(
-            self.source,
-            [new.get(clip, clip) for clip in self.clips],
-            [(new.get(clip, clip), scene) for clip, scene in self.scenes],
-            {k: {new.get(c, c): v for c, v in d.items()} for k, d in self.columns.items()},
-        )
-
-    def of_each(self, values, noun, clips, source):
-        return Clips(source, clips, (), {noun: values}).column(noun, self.source)
-
 
 NO_CLIPS = Clips()
+
+
+def check_scene_pattern(pattern: str | None) -> str | None:
+    """Refuse a pattern that is not a regular expression with exactly one group."""
+    try:
+        groups = 1 if pattern is None else re.compile(pattern).groups
+    except re.error as error:
+        raise SettingError(f"The scene pattern is not a regular expression: {error}.") from None
+    if groups != 1:
+        raise SettingError(
+            "The scene pattern needs one group in brackets around the scene, as in '^([a-z]+)'."
+        )
+    return pattern
+
+
+def explain_how_to_give_scenes() -> str:
+    return (
+        f"Give scenes in a scene_label column, in a table for {option('clips')}, or with a "
+        f"{option('scene_pattern')} that matches the file names."
+    )
+
+
+def match_scenes(scenes: list[str], known: Vocabulary, source: str, target: str) -> list[str]:
+    """Spell the scenes of `source` as `target` does, and refuse any that `target` lacks."""
+    spelled = {scene: known.find(scene, source) for scene in sorted(set(scenes))}
+    if unknown := [scene for scene, found in spelled.items() if found is None]:
+        raise InputError(
+            f"{source} has {counted(len(unknown), 'scene')} that {target} lacks: "
+            f"{listed(unknown)}. {known.suggestion(unknown[0])}"
+        )
+    return [spelled[scene] or scene for scene in scenes]

@@ -1,10 +1,10 @@
-"""A system's output under the reference's clips and classes."""
+"""Match a system's clips and labels to those of the reference."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from itertools import compress
 
 import numpy as np
 
@@ -13,188 +13,164 @@ from ..core.arrays import Array
 from ..core.events import NO_EVENTS, Events
 from ..core.names import index_names, match_clips
 from ..core.scores import Scores
+from ..core.timebase import MICROSECONDS
 from ..core.tracks import Tracks
-from ..criteria import Criterion
-from ..errors import InputError, counted, listed, option, quoted
+from ..errors import InputError, listed, option
 from .reference import Reference
 from .rules import Rules
-from .windows import windows_of
+from .windows import parse_windows
 
-
-@dataclass(frozen=True, eq=False)
-class AlignedScores:
-    scores: Scores
-    rows: list[int]
-    """The scores' clips, or windows, in the order of the reference's clips."""
-    columns: list[list[int]]
-    """The scores' columns of each class."""
-    windows: Events | None = None
-    """The clip of each row, and its place in that, if the rows are windows of recordings."""
-
-    @property
-    def scored(self) -> Array:
-        return np.array([bool(own) for own in self.columns], bool)
-
-    def tracks(
-        self,
-        criterion: Criterion,
-        clips: int,
-        filters: Sequence[int],
-        gate: Callable[[int], Array] | None,
-    ) -> Tracks:
-        """`gate` gives a class's factor in each clip."""
-        pooling, windows = None, self.windows
-        if criterion.averages_frames:
-            frames = self.scores.frame_times(self.rows)
-            if windows is not None:
-                own = windows[frames.clip]
-                onset, offset = (
-                    np.minimum(time + own.onset, own.offset)
-                    for time in (frames.onset, frames.offset)
-                )
-                frames = Events(own.clip, frames.label, onset, offset)
-            pooling = criterion.frame_pooling(frames, clips)
-        if gate and windows is not None:
-            gate = partial(_in_windows, gate, windows.clip)
-        return self.scores.tracks(self.rows, self.columns, filters, gate, pooling)
+Output = list[Annotations] | Scores
+"""What a system gives: frame scores, one table of detections, or one per operating point."""
 
 
 @dataclass(frozen=True, eq=False)
 class Aligned:
+    """A system's output, numbered by the reference's clips and by `classes`."""
+
     reference: Reference
     classes: list[str]
-    """The reference's, then those that only the system has."""
+    """The reference's classes, followed by those that only the system has."""
     notices: list[str]
-    given: Annotations
-    """The first table as it was read; for scores, only their names."""
-    named: Array
-    """Whether the system names each clip of the reference."""
-    scores: AlignedScores | None = None
-    tables: Sequence[Events] = ()
-    """One table of detections, or one per operating point."""
-    confidences: Sequence[Array | None] = ()
-    kept_tracks: dict[object, Tracks] = field(default_factory=dict)
-    """The last tracks that were made, for the next preset that needs the same."""
+    source: str
+    untimed: bool
+    is_named: Array
+    """For each clip of the reference, whether the output names it."""
+    tables: Sequence[Annotations] = ()
+    """One table of detections, or one per operating point. Empty for frame scores."""
+    scores: Scores | None = None
+    """The scores of the reference's clips, or of their windows, in the reference's order."""
+    columns: Sequence[Sequence[int]] = ()
+    """The columns of `scores` that belong to each class."""
+    windows: Events | None = None
+    """If the scores come in windows: the clip of each window, and where it lies in that clip."""
+    cached_tracks: dict[object, Tracks] = field(default_factory=dict)
+    """The last tracks that were made of the scores, in case the next preset needs the same."""
 
     @property
-    def is_thresholdable(self) -> bool:
-        """Whether it has frame scores, or one table with confidences."""
-        return bool(self.scores) or (len(self.tables) == 1 and self.confidences[0] is not None)
+    def has_scores(self) -> bool:
+        """Whether a threshold applies: to frame scores, or to the confidences of any table."""
+        return bool(self.scores) or any(table.confidence is not None for table in self.tables)
+
+    @property
+    def can_sweep(self) -> bool:
+        """Whether all thresholds can be tried, which a set of operating points does not allow."""
+        return self.has_scores and len(self.tables) <= 1
 
 
-def align(reference: Reference, rules: Rules, output: list[Annotations] | Scores) -> Aligned:
+def align(reference: Reference, rules: Rules, output: Output) -> Aligned:
+    """Match the output's clips and labels to the reference, and refuse what does not fit."""
     if isinstance(output, Scores):
-        return _of_scores(reference, rules, output)
-    return _of_tables(reference, rules, output)
-
-
-def _in_windows(gate: Callable[[int], Array], clip: Array, label: int) -> Array:
-    return gate(label)[clip]
-
-
-def _of_tables(reference: Reference, rules: Rules, tables: list[Annotations]) -> Aligned:
-    notices = list(dict.fromkeys(notice for table in tables for notice in table.notices))
-    # A table without rows says nothing about any clip, whatever its file is called.
-    tables = [replace(t, clips=[]) if t.unnamed and not len(t.events) else t for t in tables]
-    reference, clips = _match_clips(reference, rules, tables, notices)
-    owners = {
+        return _align_scores(reference, rules, output)
+    notices = list(dict.fromkeys(notice for table in output for notice in table.notices))
+    tables = [reference.name_single_clip(table) for table in output]
+    reference, clip_indices = _match_clips(reference, rules, tables, notices)
+    labels = {
         label: table
-        for table, rows in zip(tables, clips, strict=True)
-        for label in _labels_in(table, rows >= 0)
+        for table, clip_index in zip(tables, clip_indices, strict=True)
+        for label in _list_labels(table, clip_index >= 0)
     }
-    classes, name_of = reference.labels.match(owners, notices)
-    events, confidences, named = [], [], np.zeros(len(reference.clips), bool)
-    for table, rows in zip(tables, clips, strict=True):
-        labels = index_names(map(name_of.get, table.labels), classes)
-        events.append(table.events.renumber(rows, labels))
-        named[rows[rows >= 0]] = True
-        confidence = table.confidence
-        if confidence is not None and len(confidence) > len(events[-1]):
-            confidence = confidence[
-                (rows[table.events.clip] >= 0) & (labels[table.events.label] >= 0)
-            ]
-        confidences.append(confidence)
-    return Aligned(reference, classes, notices, tables[0], named, None, events, confidences)
+    classes, class_of = reference.labels.match(labels, notices)
+    renumbered, is_named = [], np.zeros(len(reference.clips), bool)
+    for table, clip_index in zip(tables, clip_indices, strict=True):
+        label_index = index_names(map(class_of.get, table.labels), classes)
+        renumbered.append(table.renumber(clip_index, reference.clips, label_index, classes))
+        is_named[clip_index[clip_index >= 0]] = True
+    first = tables[0]
+    return Aligned(reference, classes, notices, first.source, first.untimed, is_named, renumbered)
 
 
-def _labels_in(table: Annotations, is_scored: Array) -> list[str]:
+def _list_labels(table: Annotations, is_scored: Array) -> list[str]:
+    """List the labels that occur in the clips that are scored."""
     if is_scored.all():
         return table.labels
     return [table.labels[i] for i in np.unique(table.events.label[is_scored[table.events.clip]])]
 
 
-def _of_scores(reference: Reference, rules: Rules, scores: Scores) -> Aligned:
+def _align_scores(reference: Reference, rules: Rules, scores: Scores) -> Aligned:
     notices: list[str] = []
-    in_windows = rules.criterion.averages_frames and not windows_of(reference.clips)
-    found = windows_of(scores.clips) if in_windows else None
-    recordings, windows = found or (scores.clips, None)
-    names = Annotations(
-        scores.source, recordings, scores.classes, NO_EVENTS, untimed=scores.untimed
-    )
-    reference, (clips,) = _match_clips(reference, rules, [names], notices)
-    clip = clips if windows is None else clips[windows.clip]
-    named = np.bincount(clip[clip >= 0], minlength=len(reference.clips)) > 0
-    if missing := [reference.clips[row] for row in (~named).nonzero()[0]]:
-        raise InputError(
-            f"{scores.source}: there are no scores for {counted(len(missing), 'clip')} of the "
-            f"reference: {listed(missing)}. Score every clip, or take these out of the reference."
-        )
-    classes, name_of = reference.labels.match(dict.fromkeys(scores.classes, names), notices)
+    may_be_windows = rules.criterion.averages_frames and not parse_windows(reference.clips)
+    clips, windows = (may_be_windows and parse_windows(scores.clips)) or (scores.clips, None)
+    names = Annotations(scores.source, clips, scores.classes, NO_EVENTS)
+    names = reference.name_single_clip(names)
+    reference, (clip,) = _match_clips(reference, rules, [names], notices)
+    if windows is not None:
+        _check_window_length(windows, scores)
+        clip = clip[windows.clip]
+    is_named = np.bincount(clip[clip >= 0], minlength=len(reference.clips)) > 0
+    reference.clip_table.require(is_named, "scores", scores.source)
+
+    classes, class_of = reference.labels.match(dict.fromkeys(scores.classes, names), notices)
     columns: dict[str | None, list[int]] = {name: [] for name in classes}
     for column, label in enumerate(scores.classes):
-        columns.get(name_of.get(label), []).append(column)
+        columns.get(class_of.get(label), []).append(column)
     if unscored := [name for name in classes if not columns[name]]:
         notices.append(
             f"There are no scores for {listed(unscored)}, which count as never detected."
         )
-    order = (clip,) if windows is None else (windows.offset, windows.onset, clip)
-    rows = np.lexsort(order)[np.count_nonzero(clip < 0) :]
-    places = None if windows is None else replace(windows, clip=clip)[rows]
-    aligned = AlignedScores(scores, rows.tolist(), list(columns.values()), places)
-    return Aligned(reference, classes, notices, names, named, aligned)
+    keys = (clip,) if windows is None else (windows.offset, windows.onset, clip)
+    rows = np.lexsort(keys)[np.count_nonzero(clip < 0) :]
+    return Aligned(
+        reference,
+        classes,
+        notices,
+        scores.source,
+        scores.untimed,
+        is_named,
+        scores=scores.select(rows.tolist()),
+        columns=list(columns.values()),
+        windows=None if windows is None else replace(windows, clip=clip)[rows],
+    )
+
+
+def _check_window_length(windows: Events, scores: Scores) -> None:
+    """Refuse names whose numbers are in a smaller unit than hundredths of a second."""
+    length = (windows.offset - windows.onset).max()
+    end = max(frames.end for frames in scores.frames)
+    if length > 2 * end + MICROSECONDS:
+        raise InputError(
+            f"{scores.source}: names such as {listed(scores.clips[:1])} mean windows of "
+            f"{length / MICROSECONDS:g} s, but the scores last {end / MICROSECONDS:g} s. Write the "
+            "start and end in hundredths of a second. If these are not windows of recordings, give "
+            f"their duration with {option('clips')}."
+        )
 
 
 def _match_clips(
     reference: Reference, rules: Rules, tables: list[Annotations], notices: list[str]
 ) -> tuple[Reference, list[Array]]:
-    """The reference to score against, and each table's clips in it, -1 for those left out."""
-    own_clips, is_lone = reference.clips, reference.annotations.unnamed
+    """Return the reference to score against, and the index of each table's clips in it.
 
-    def matched(table: Annotations, reference: Reference) -> Array:
-        if (table.unnamed or is_lone) and len(table.clips) == len(own_clips) == 1:
-            return index_names(own_clips, reference.clips)
-        return match_clips(table.clips, reference.clips, table.source, "the reference")
+    The index is -1 for a clip that is left out. With `unknown_clips="silent"`, the reference gains
+    the clips that it lacks.
+    """
+    indices, unknown = [], dict[str, None]()
+    for table in tables:
+        if table.unnamed or reference.annotations.unnamed:
+            _require_common_clip(reference, table)
+        new_notices: list[str] = []
+        index = reference.clip_table.match(
+            table.clips, table.source, rules.unknown_clips, new_notices, table.locate
+        )
+        indices.append(index)
+        if not unknown:  # one notice is enough for a set of operating points
+            notices += new_notices
+        unknown |= dict.fromkeys(compress(table.clips, (index < 0).tolist()))
+    if unknown and rules.unknown_clips == "silent":
+        return _match_clips(reference.with_silent_clips([*unknown]), rules, tables, notices)
+    return reference, indices
 
-    clips = [matched(table, reference) for table in tables]
-    unknown = {
-        table.clips[index]: table
-        for table, own in zip(tables, clips, strict=True)
-        for index in (own < 0).nonzero()[0]
-    }
-    if not unknown:
-        return reference, clips
-    first, table = next(iter(unknown.items()))
-    if table.unnamed or (is_lone and len(unknown) == len(table.clips)):
-        lone, other = (
+
+def _require_common_clip(reference: Reference, table: Annotations) -> None:
+    """Refuse a table without a file name column whose clip the other side does not have."""
+    if (
+        table.clips
+        and match_clips(table.clips, reference.clips, table.source, "the reference").max() < 0
+    ):
+        unnamed, other = (
             (table.source, "the reference") if table.unnamed else ("The reference", table.source)
         )
         raise InputError(
-            f"{lone} has no filename column, so it is one clip, but {other} has no clip of its "
+            f"{unnamed} has no filename column, so it is one clip, but {other} has no clip of its "
             "name. Add a filename column."
         )
-    amount = f"{counted(len(unknown), 'clip')} that the reference lacks"
-    if rules.unknown_clips == "error":
-        covers_all = np.count_nonzero(clips[0] >= 0) == len(own_clips)
-        swapped = " Are the reference and the estimate swapped?" if covers_all else ""
-        raise InputError(
-            f"{table.locate(first)}: the estimate has {amount}: {listed(unknown)}. The reference's "
-            f"are named like {quoted(reference.clips[0])}. Correct the names; or leave these out "
-            f"with {option('unknown_clips', 'ignore')}; or, if they have no events, use "
-            f"{option('unknown_clips', 'silent')}.{swapped}"
-        )
-    action = "Left out" if rules.unknown_clips == "ignore" else "Scored as silent"
-    notices.append(f"{action}: {amount}: {listed(sorted(unknown))}.")
-    if rules.unknown_clips == "ignore":
-        return reference, clips
-    reference = reference.with_silent([*unknown])
-    return reference, [matched(table, reference) for table in tables]

@@ -1,186 +1,248 @@
-"""An aligned output under its post-processing: what can be swept, and its detections."""
+"""Apply a system's post-processing, to get its detections or to try all thresholds at once."""
 
-from collections.abc import Iterable
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property, partial
 
 import numpy as np
 
+from ..core.annotations import Annotations
 from ..core.arrays import Array
-from ..core.counts import Truth
-from ..core.events import Events
-from ..core.names import Vocabulary, index_names, per_class
+from ..core.clips import match_scenes
+from ..core.counts import MISS
+from ..core.events import NO_EVENTS, Events
+from ..core.measures import AREAS
+from ..core.names import Vocabulary, match_clips, per_class
 from ..core.spans import merge_events
 from ..core.tracks import DEFAULT_THRESHOLD, Confidences, ScoredOutput, Tracks
+from ..criteria.areas import PARTIAL_FPR, class_areas
+from ..criteria.curves import Curve
 from ..criteria.psd_roc import psd_sweeps
-from ..criteria.sweeps import Sweeps
-from ..errors import InputError
-from ..streaming.reduced import ReducedScores, renumbered
-from . import needs
+from ..criteria.sweeps import Sweep, Sweeps
+from ..errors import SettingError, option, quoted
+from ..readers import Gate
 from .alignment import Aligned
-from .gating import factors_of
+from .postprocessing import System
 from .rules import Rules
-from .system import System
+
+MAX_CACHED_CHANGES = 2**23
+
+GateFactors = Callable[[Array, Array | int], Array]
+"""Takes clips and classes, and returns the factor by which a gate multiplies their scores."""
 
 
 class Detector:
-    """`output` is None unless the system has frame scores, or one table with confidences."""
+    """An aligned output under its post-processing. It is all that refers to the system's scores.
+
+    A sweep is the way in which one class's counts change as the threshold falls. Best thresholds,
+    curves, AUROC, average precision and PSDS all follow from sweeps.
+
+    Attributes:
+        output: The frame scores or confidences after smoothing and gating. None for plain events,
+            and for a set of operating points.
+        filters: The length of each class's median filter, for frame scores.
+    """
 
     def __init__(self, aligned: Aligned, system: System, rules: Rules) -> None:
-        self._aligned, self._system, self._rules = aligned, system, rules
-        self._clips, self._classes = len(aligned.reference.clips), aligned.classes
-        gate = system.gate
-        self._factors = factors_of(gate, aligned.reference, aligned.classes) if gate else None
+        self.aligned, self.system, self.rules = aligned, system, rules
+        classes = aligned.classes
+        self.truth = aligned.reference.truth(len(classes))
+        self.severity = aligned.reference.severity(classes)
+        self._gate = system.gate and _compute_gate_factors(system.gate, aligned)
+        self._cached_sweeps: list[tuple[int, Sweep]] | None = None
         self.output: ScoredOutput | None = None
         self.filters: dict[str, int] = {}
-        """Each class's median filter, for frame scores."""
-        if scores := aligned.scores:
-            system.postprocess.check_hop(scores.scores)
-            given, scored = system.postprocess.median_filter or 1, scores.scored
-            lengths = np.nan_to_num(per_class(given, self._classes, scored, "median filter"))
-            self.filters = {self._classes[i]: int(lengths[i]) for i in scored.nonzero()[0]}
-            self.output = self.tracks(lengths.astype(int).tolist())
-        elif aligned.is_thresholdable:
-            self.output = self._rated(aligned.tables[0], aligned.confidences[0])
+        if aligned.scores:
+            system.postprocess.check_hop(aligned.scores)
+            is_scored = np.array([bool(columns) for columns in aligned.columns], bool)
+            given = system.postprocess.median_filter or 1
+            lengths = np.nan_to_num(per_class(given, classes, is_scored, "median filter"))
+            self.filters = {classes[i]: int(lengths[i]) for i in is_scored.nonzero()[0]}
+            self.output = self._make_tracks(lengths.astype(int).tolist())
+        elif aligned.can_sweep:
+            self.output = self._make_confidences(aligned.tables[0])
 
     @property
     def scored(self) -> Array:
-        """Whether each class has anything to threshold."""
+        """For each class, whether it has any scores or confidences."""
         if self.output is not None:
             return self.output.scored
-        tables = zip(self._aligned.tables, self._aligned.confidences, strict=True)
-        rated = Events.concat([events for events, own in tables if own is not None])
-        return np.bincount(rated.label, minlength=len(self._classes)) > 0
-
-    def tracks(self, filters: list[int]) -> Tracks:
-        """The frame scores under these median filters, gated and pooled."""
-        aligned, criterion = self._aligned, self._rules.criterion
-        assert aligned.scores is not None
-        pooled_by = criterion if criterion.averages_frames else None
-        key = tuple(filters), pooled_by
-        if key not in aligned.kept_tracks:
-            gate = self._factors and partial(self._factors, np.arange(self._clips))
-            aligned.kept_tracks.clear()
-            aligned.kept_tracks[key] = aligned.scores.tracks(criterion, self._clips, filters, gate)
-        return aligned.kept_tracks[key]
+        tables = self.aligned.tables
+        events = Events.concat([table.events for table in tables if table.confidence is not None])
+        return np.bincount(events.label, minlength=self.truth.classes) > 0
 
     @property
     def extremes(self) -> tuple[float, float]:
         """The lowest and the highest score or confidence."""
-        assert self.output is not None
-        return self.output.extremes
+        return self.output.extremes if self.output else (np.inf, -np.inf)
 
-    def given_thresholds(self) -> Array | None:
-        """Each class's threshold by the system's post-processing; None where every row counts."""
-        threshold = self._system.postprocess.threshold
-        if threshold is None and self._aligned.scores:
-            threshold = DEFAULT_THRESHOLD
-        if threshold is None or not needs.has_scores(self._aligned):
+    def choose_thresholds(self) -> Array | None:
+        """Return each class's threshold, or None if every row of a table counts."""
+        if rule := self.rules.threshold_rule:
+            thresholds = np.full(self.truth.classes, rule.fallback)
+            for label, curve in self.curves():
+                thresholds[label] = curve.picked(rule)
+            return thresholds
+        given = self.system.postprocess.threshold
+        if given is None and self.aligned.scores:
+            given = DEFAULT_THRESHOLD
+        if given is None or not self.aligned.has_scores:
             return None
-        needed = self.scored
-        if not self._aligned.scores:
+        is_needed = self.scored
+        if not self.aligned.scores:
             # A detector of many species finds new ones in new data. Those are all false.
-            true = self._aligned.reference.events
-            needed = needed & (np.bincount(true.label, minlength=len(needed)) > 0)
-        values = per_class(threshold, self._classes, needed, "threshold")
-        return np.where(np.isnan(values), DEFAULT_THRESHOLD, values)
+            has_events = np.bincount(self.truth.events.label, minlength=len(is_needed)) > 0
+            is_needed = is_needed & has_events
+        thresholds = per_class(given, self.aligned.classes, is_needed, "threshold")
+        return np.where(np.isnan(thresholds), DEFAULT_THRESHOLD, thresholds)
 
-    def sweeps(self, truth: Truth) -> Sweeps:
-        assert self.output is not None
-        needs.check_sweepable(self._rules, self._aligned.reference)
-        return self._rules.criterion.sweep(truth, self._sweepable(self.output))
-
-    def psd_sweeps(self, truth: Truth, over_filters: bool, resamples: Iterable[Array]) -> Sweeps:
-        """With `over_filters`, those of each filter to try, one after the other."""
-        criterion = self._rules.psds
-        assert criterion is not None
-        if self.output is None:
-            yield from psd_sweeps(criterion, truth, self.detections(self.given_thresholds()))
-            return
-        filters = ([length] * truth.classes for length in self._rules.try_filters)
-        for output in map(self.tracks, filters) if over_filters else [self.output]:
-            yield from psd_sweeps(criterion, truth, self._sweepable(output), resamples)
-
-    def _sweepable(self, output: ScoredOutput) -> ScoredOutput:
-        """Frames that touch are one detection anyway, but wider gaps are joined as rows."""
-        gap = self._rules.merge_gap
-        return output.as_rows(gap) if gap and isinstance(output, Tracks) else output
-
-    def detections(self, thresholds: Array | None) -> list[Events]:
-        """One table, or one per operating point. Without `thresholds`, every row counts."""
+    def detect(self, thresholds: Array | None) -> list[Events]:
+        """Return the detections: one table of them, or one per operating point."""
         if self.output is not None and thresholds is not None:
             tables = [self.output.detect(thresholds)]
         else:
-            rows = zip(self._aligned.tables, self._aligned.confidences, strict=True)
-            tables = [
-                self._plain(events)
-                if confidence is None or thresholds is None
-                else self._rated(events, confidence).detect(thresholds)
-                for events, confidence in rows
-            ]
-        gap = self._rules.merge_gap
-        return [merge_events(table, gap, self._clips, len(self._classes)) for table in tables]
+            tables = [self._detect_in_table(table, thresholds) for table in self.aligned.tables]
+        gap, truth = self.rules.merge_gap, self.truth
+        return [merge_events(table, gap, truth.clips, truth.classes) for table in tables]
 
-    def _plain(self, events: Events) -> Events:
-        if self._factors is None:
-            return events
-        return events[self._factors(events.clip, events.label) > DEFAULT_THRESHOLD]
+    def sweeps(self) -> Sweeps:
+        """Yield the sweep of each class that has scores. Small sweeps are kept for the next use."""
+        if self._cached_sweeps is not None:
+            yield from self._cached_sweeps
+            return
+        kept, size = [], 0
+        for label, sweep in self._compute_sweeps():
+            size += len(sweep.hits.clip) + len(sweep.false_alarms.clip)
+            if size <= MAX_CACHED_CHANGES:
+                kept.append((label, sweep))
+            yield label, sweep
+        self._cached_sweeps = kept if size <= MAX_CACHED_CHANGES else None
 
-    def _rated(self, events: Events, confidence: Array | None) -> Confidences:
-        assert confidence is not None
-        # Capped, so that some finite threshold switches every row off.
-        confidence = np.minimum(confidence, np.finfo(confidence.dtype).max)
-        if self._factors is not None:
-            finite = confidence > -np.inf
-            confidence[finite] *= self._factors(events.clip, events.label)[finite]
-        return Confidences(events, confidence, len(self._classes), self._rules.merge_gap)
+    def curves(self) -> Iterator[tuple[int, Curve]]:
+        """Yield each class's counts at every threshold."""
+        assert self.output is not None
+        misses = self.rules.criterion.count(self.truth, NO_EVENTS)
+        amount = misses.amount * (misses.outcome == MISS)
+        positives = np.bincount(misses.where.label, amount, self.truth.classes)
+        for label, sweep in self.sweeps():
+            severity = self.severity and self.severity(sweep.false_alarms.clip, label)
+            yield label, Curve(sweep, positives[label], severity, self.output.representable)
 
+    def psd_sweeps(self, over_filters: bool, resamples: Iterable[Array]) -> Sweeps:
+        """Yield the sweeps for PSDS. With `over_filters`, yield those of each filter to try."""
+        criterion, truth = self.rules.psds, self.truth
+        assert criterion is not None
+        if self.output is None:
+            yield from psd_sweeps(criterion, truth, self.detect(self.choose_thresholds()))
+            return
+        filters = ([length] * truth.classes for length in self.rules.try_filters)
+        for output in map(self._make_tracks, filters) if over_filters else [self.output]:
+            yield from psd_sweeps(criterion, truth, self._allow_gaps(output), resamples)
 
-class ReducedDetector(Detector):
-    """For scores that were reduced before the whole reference was known."""
+    @cached_property
+    def lengths(self) -> Array:
+        """Each clip's duration. Without durations, a clip lasts until both sides have ended."""
+        truth = self.truth
+        if truth.durations is not None:
+            return truth.durations
+        assert self.output is not None
+        lengths: Array = np.maximum(self.output.ends(truth.clips), truth.events.ends(truth.clips))
+        return lengths
 
-    def __init__(self, aligned: Aligned, system: System, rules: Rules) -> None:
-        super().__init__(aligned, system, rules)
-        assert aligned.scores is not None and isinstance(aligned.scores.scores, ReducedScores)
-        reduced = aligned.scores.scores.reduced
-        self._kept = kept = reduced.remainders[rules.preset.name]
-        self._new_clips = np.full(len(reduced.clips), -1)
-        self._new_clips[aligned.scores.rows] = np.arange(len(aligned.scores.rows))
-        self._new_labels = index_names(kept.classes, class_keys(aligned))
-        if (self._new_labels < 0).any() or Vocabulary(aligned.classes).notices("classes"):
-            raise InputError(
-                "The batches spell a class in several ways, or classes differ only in case. Spell "
-                "each alike in all scores and references."
+    @cached_property
+    def areas(self) -> dict[str, Array]:
+        """Each class's AUROC, partial AUROC and average precision, by name."""
+        areas = self.areas_under([np.ones(self.truth.clips)])
+        return {name: values[0] for name, values in areas.items()}
+
+    def areas_under(
+        self, weights: Iterable[Array], max_fpr: float = PARTIAL_FPR
+    ) -> dict[str, Array]:
+        """Compute `areas` for each set of clip weights, as arrays of weights x classes."""
+        truth, criterion = self.truth, self.rules.criterion
+        undetected = criterion.count(truth._replace(durations=self.lengths), NO_EVENTS)
+        values = class_areas(self.sweeps(), undetected, truth.classes, weights, max_fpr)
+        if truth.durations is None and criterion.needs_times and not self.aligned.scores:
+            values[:2] = np.nan  # a table does not tell how much silence follows its last row
+        return dict(zip(AREAS, values, strict=True))
+
+    def _compute_sweeps(self) -> Sweeps:
+        assert self.output is not None
+        preset, criterion = self.rules.preset, self.rules.criterion
+        is_special = preset.shots or preset.own_clips
+        if is_special or (len(self.truth.optional) and criterion.pairs_rows):
+            cause = f"the preset {preset.name}" if is_special else "optional events"
+            raise SettingError(
+                f"The {criterion.name} criterion cannot sweep thresholds with {cause}. Give "
+                f"{option('threshold')} a number, or use the segment or intersection criterion."
             )
+        return criterion.sweep(self.truth, self._allow_gaps(self.output))
 
-    @property
-    def extremes(self) -> tuple[float, float]:
-        return self._kept.extremes
+    def _allow_gaps(self, output: ScoredOutput) -> ScoredOutput:
+        """Turn frames into rows if `merge_gap` must join detections at every threshold."""
+        gap = self.rules.merge_gap
+        return output.as_rows(gap) if gap and isinstance(output, Tracks) else output
 
-    def detections(self, thresholds: Array | None) -> list[Events]:
-        # Joined to nothing, so that the small types that they were kept in become the usual ones.
-        events = Events.concat([self._kept.detections])
-        events = events.renumber(self._new_clips, self._new_labels)
-        return [events[np.lexsort((events.onset, events.clip, events.label))]]
+    def _make_tracks(self, filters: list[int]) -> Tracks:
+        """Arrange the frame scores by class, smoothed by these filters, gated and pooled."""
+        aligned, criterion = self.aligned, self.rules.criterion
+        scores, windows = aligned.scores, aligned.windows
+        assert scores is not None
+        key = tuple(filters), criterion if criterion.averages_frames else None
+        if key in aligned.cached_tracks:
+            return aligned.cached_tracks[key]
+        pooling = None
+        if criterion.averages_frames:
+            frames = scores.frame_times(range(len(scores.clips)))
+            if windows is not None:
+                window = windows[frames.clip]
+                onset = np.minimum(frames.onset + window.onset, window.offset)
+                offset = np.minimum(frames.offset + window.onset, window.offset)
+                frames = Events(window.clip, frames.label, onset, offset)
+            pooling = criterion.frame_pooling(frames, self.truth.clips)
+        clips = np.arange(self.truth.clips) if windows is None else windows.clip
+        gate = self._gate and partial(self._gate, clips)
+        aligned.cached_tracks.clear()
+        aligned.cached_tracks[key] = scores.tracks(None, aligned.columns, filters, gate, pooling)
+        return aligned.cached_tracks[key]
 
-    def sweeps(self, truth: Truth) -> Sweeps:
-        for key, label in zip(self._kept.classes, self._new_labels.tolist(), strict=True):
-            if key in self._kept.sweeps:
-                yield label, renumbered(self._kept.sweeps[key], self._new_clips, self._new_labels)
+    def _make_confidences(self, table: Annotations) -> Confidences:
+        events, confidence = table.events, table.confidence
+        assert confidence is not None
+        # Infinity is capped, so that some finite threshold switches every row off.
+        confidence = np.minimum(confidence, np.finfo(confidence.dtype).max)
+        if self._gate:
+            finite = confidence > -np.inf
+            confidence[finite] *= self._gate(events.clip, events.label)[finite]
+        return Confidences(events, confidence, self.truth.classes, self.rules.merge_gap)
 
-    def psd_sweeps(self, truth: Truth, over_filters: bool, resamples: Iterable[Array]) -> Sweeps:
-        return self.sweeps(truth)
+    def _detect_in_table(self, table: Annotations, thresholds: Array | None) -> Events:
+        if table.confidence is not None and thresholds is not None:
+            return self._make_confidences(table).detect(thresholds)
+        events = table.events
+        if self._gate:
+            return events[self._gate(events.clip, events.label) > DEFAULT_THRESHOLD]
+        return events
 
 
-def class_keys(aligned: Aligned) -> list[str]:
-    """A class's name depends on which reference events are known. Its scores' columns do not."""
-    assert aligned.scores is not None
-    labels = aligned.scores.scores.classes
-    return [
-        repr(sorted(labels[column] for column in columns) or name)
-        for name, columns in zip(aligned.classes, aligned.scores.columns, strict=True)
-    ]
+def _compute_gate_factors(gate: Gate, aligned: Aligned) -> GateFactors:
+    """Weight each class in each clip by its mean plausibility in the predicted scenes."""
+    reference, incidence = aligned.reference, aligned.reference.incidence
+    if incidence is None:
+        raise SettingError(
+            f"A gate needs an incidence with its scenes. Give one with {option('incidence')}."
+        )
+    target = f"the incidence {quoted(incidence.name)}"
+    scenes = match_scenes(gate.scenes, Vocabulary(incidence.scenes), gate.source, target)
+    rows = match_clips(reference.clips, gate.clips, "the reference", gate.source)
+    reference.clip_table.require(rows >= 0, "scene", gate.source)
+    plausibility = incidence.plausibility(scenes, aligned.classes)
+    return partial(_average_plausibility, gate.probabilities[rows], plausibility)
 
 
-def detector_of(aligned: Aligned, system: System, rules: Rules) -> Detector:
-    is_reduced = aligned.scores is not None and isinstance(aligned.scores.scores, ReducedScores)
-    return (ReducedDetector if is_reduced else Detector)(aligned, system, rules)
+def _average_plausibility(
+    probabilities: Array, plausibility: Array, clip: Array, label: Array | int
+) -> Array:
+    mean = np.zeros(len(clip))
+    for probability, row in zip(probabilities.T, plausibility, strict=True):
+        mean += probability[clip] * row[label]
+    return mean.round(12)  # so that probabilities that add up to 1 leave a score as it is

@@ -1,58 +1,98 @@
-"""One system under one set of rules, as arrays. Analyses and results are built on it."""
+"""The outcome of scoring one system under one set of rules, and the signature that describes it."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..core.arrays import Array
 from ..core.counts import FALSE_ALARM, Counts, Severity, Totals, Truth, plain_sum, unknown_sum
 from ..core.events import NO_EVENTS, Events
+from ..core.hashes import digest
 from ..core.measures import AREAS, AVERAGES, PSDS_VALUES, mean_of_defined
+from ..core.timebase import MICROSECONDS
+from ..criteria.criterion import shortest
 from ..criteria.psd_roc import PsdCurves, Rocs
 from ..errors import SettingError
 from ..readers import Origin
+from ..version import VERSION
+from .detection import Detector
 from .postprocessing import Postprocess
 from .reference import Reference
-from .rules import Rules
-from .signature import Signature, of_classes
-from .swept import Swept
+from .rules import PER_CLIP, Rules
 
-PsdSource = Callable[[bool, Iterable[Array]], PsdCurves]
-"""(over the filters to try, resamples): curves that hold under those weights and the plain ones."""
+THRESHOLD_RULE_NOTICE = "Each class's threshold is the one with the"
+
+
+class Signature(NamedTuple):
+    """How a result was made. Results can be ranked together if their `rules` are equal.
+
+    `str()` gives the line that is published.
+    """
+
+    rules: dict[str, str]
+    system: dict[str, str]
+    """The system's own post-processing."""
+
+    def differences(self, other: Signature) -> list[str]:
+        """List the rules in which two signatures differ."""
+        names = {**self.rules, **other.rules}
+        return [name for name in names if self.rules.get(name) != other.rules.get(name)]
+
+    @property
+    def settings(self) -> str:
+        """The rules as text for a heading, without the ranking value and the hashes."""
+        left_out = ("rank_by", "ref", "incidence", "version")
+        return _join_fields({n: text for n, text in self.rules.items() if n not in left_out})
+
+    @property
+    def of_rules(self) -> str:
+        """The rules as text."""
+        return _join_fields(self.rules)
+
+    def __str__(self) -> str:
+        return f"{self.of_rules} | {_join_fields(self.system)}" if self.system else self.of_rules
 
 
 @dataclass(eq=False)
 class Evaluation:
+    """The counts of one system, as arrays. Costly values are computed when first read."""
+
     rules: Rules
     reference: Reference
     classes: list[str]
-    """The reference's, then those that only the system has."""
+    """The reference's classes, followed by those that only the system has."""
     truth: Truth
     severity: Severity | None
     counts: Counts | None
-    """None if the system has no one set of detections."""
-    sign: Callable[[], Signature]
+    """None if the system has no single set of detections, as with several operating points."""
     notices: list[str] = field(default_factory=list)
     detections: Events | None = None
     postprocess: Postprocess = field(default_factory=Postprocess)
-    """As it was applied: by class, with picked thresholds too."""
+    """The threshold and median filter that were applied to each class."""
+    system_fields: dict[str, str] = field(default_factory=dict)
+    """The system's part of the signature."""
     hop: float | None = None
-    swept: Swept | None = None
-    psd: PsdSource | None = None
+    """The seconds per frame, for frame scores."""
+    detector: Detector | None = None
+    """The system's output, until `release_scores` is called."""
 
-    @cached_property
-    def signature(self) -> Signature:
-        return self.sign()
+    @property
+    def input_notices(self) -> list[str]:
+        """The notices, without the one that only restates what a threshold rule does."""
+        return [notice for notice in self.notices if not notice.startswith(THRESHOLD_RULE_NOTICE)]
 
     @cached_property
     def totals(self) -> Totals:
-        reference, nothing = self.reference, NO_EVENTS
+        """The counts summed by class, by scene and overall, with their measures."""
+        reference = self.reference
         counts = self.counts or Counts.of_events(
-            nothing, nothing, nothing, np.zeros(self.truth.clips)
+            NO_EVENTS, NO_EVENTS, NO_EVENTS, np.zeros(self.truth.clips)
         )
         severity = None
         if self.severity is not None:
@@ -72,17 +112,22 @@ class Evaluation:
         )
 
     @property
+    def swept(self) -> Detector | None:
+        """The detector, if it has scores or confidences whose thresholds can be swept."""
+        return self.detector if self.detector and self.detector.output else None
+
+    @property
     def has_areas(self) -> bool:
         return self.swept is not None and AREAS[0] in self.rules.criterion.gives
 
     @cached_property
     def areas(self) -> dict[str, Array]:
-        """Each class's areas by name, where the criterion and the system have them."""
+        """Each class's AUROC, partial AUROC and average precision, where they exist."""
         return self.swept.areas if self.swept and self.has_areas else {}
 
     @cached_property
     def curves(self) -> dict[int, dict[str, Array]] | None:
-        """The columns of each class's curve, if the rules ask for them and there are any."""
+        """Each class's measures by threshold, if the rules ask for them and there are scores."""
         if not self.rules.curves or self.swept is None:
             return None
         most = None if self.rules.curves is True else self.rules.curves
@@ -90,7 +135,7 @@ class Evaluation:
 
     @cached_property
     def rocs(self) -> dict[str, Rocs]:
-        """The PSD-ROCs of each kind of PSDS that there is, by its name."""
+        """The PSD-ROC curves of each kind of PSDS, by its name."""
         weights = np.ones(self.truth.clips)
         return {
             name: curves.rocs(weights, severity)
@@ -100,19 +145,22 @@ class Evaluation:
     def psd_curves(
         self, resamples: Iterable[Array]
     ) -> dict[str, tuple[PsdCurves, Severity | None]]:
-        """What gives each kind of PSDS under these weights."""
-        if self.psd is None:
+        """Sweep the thresholds for each kind of PSDS, so that it holds under these clip weights."""
+        criterion, detector = self.rules.psds, self.detector
+        if criterion is None or detector is None:
             return {}
-        plain = self.psd(False, resamples)
+        plain = PsdCurves(criterion, self.truth, detector.psd_sweeps(False, resamples))
         found: dict[str, tuple[PsdCurves, Severity | None]] = {"psds": (plain, None)}
         if self.severity is not None:
             found["scene_psds"] = plain, self.severity
         if self.rules.try_filters and self.hop is not None:
-            found["pi_psds"] = self.psd(True, resamples), None
+            sweeps = detector.psd_sweeps(True, resamples)
+            found["pi_psds"] = PsdCurves(criterion, self.truth, sweeps), None
         return found
 
     @cached_property
     def class_psds(self) -> dict[str, Array]:
+        """Each class's area under its own PSD-ROC, for each kind of PSDS."""
         found = {}
         for name, rocs in self.rocs.items():
             found[name] = np.full(len(self.classes), np.nan)
@@ -121,13 +169,13 @@ class Evaluation:
         return found
 
     def by_class(self, measure: str) -> Array:
-        """One measure of each class. It sweeps only if that measure needs it."""
+        """Return one measure for each class."""
         if measure in PSDS_VALUES:
             return self.class_psds[measure]
         return self.areas[measure] if measure in AREAS else self.totals.by_class[measure]
 
     def value(self, name: str) -> float:
-        """A headline value, such as "micro.hm" or "psds". KeyError if there is no such name."""
+        """Return an overall value, such as "micro.hm" or "psds". Raise KeyError for other names."""
         average, _, measure = name.partition(".")
         if name in PSDS_VALUES:
             return self.rocs[name].overall.area(self._max_efpr) if name in self.rocs else np.nan
@@ -137,8 +185,41 @@ class Evaluation:
             raise KeyError(name)
         return float(getattr(self.totals, average)[measure])
 
+    @cached_property
+    def signature(self) -> Signature:
+        rules, reference, extent = self.rules, self.reference.original, None
+        if self.swept and reference.durations is None and rules.rank_by.endswith(AREAS):
+            # Without durations, AUROC depends on where this system's scores end.
+            lengths = self.swept.lengths
+            truth = self.truth._replace(durations=lengths)
+            segments = rules.criterion.count(truth, NO_EVENTS).segments
+            extent = digest(None if segments is None else segments.tolist())
+        preset, gap = rules.preset, rules.merge_gap
+        incidence = reference.incidence.fingerprint if reference.incidence else "none"
+        fields = {
+            "criterion": rules.criterion,
+            "preset": preset.name,
+            "own_clips": preset.own_clips and "yes",
+            "shots": preset.shots,
+            "threshold": rules.threshold_rule,
+            "merge_gap": gap is not None and shortest(gap / MICROSECONDS),
+            "classes": rules.classes and digest(reference.classes),
+            "map_labels": rules.map_labels and digest(rules.map_labels),
+            "unknown_clips": rules.unknown_clips != "error" and rules.unknown_clips,
+            "try_filters": ",".join(map(str, rules.try_filters)),
+            "rank_by": rules.rank_by,
+            "extent": extent,
+            "bootstrap": rules.bootstrap,
+            "seed": rules.bootstrap and str(rules.seed),
+            "jackknife": rules.jackknife and "yes",
+            "ref": reference.fingerprint,
+            "incidence": PER_CLIP if rules.per_clip else incidence,
+            "version": VERSION,
+        }
+        return Signature(keep_set_fields(fields), self.system_fields)
+
     def with_origin(self, postprocess: Postprocess, was_picked: bool) -> Postprocess:
-        """With how it was made, so that a later use that does not fit is noticed."""
+        """Record in the post-processing how it was made, so that a later misuse gives a notice."""
         if not was_picked and self.postprocess.origin:
             return replace(postprocess, origin=self.postprocess.origin)
         filters = postprocess.median_filter
@@ -147,22 +228,52 @@ class Evaluation:
             str(self.rules.criterion),
             self.reference.content_hash if was_picked else "",
             self.hop if filters else None,
-            of_classes(filters) if isinstance(filters, dict) else "1",
-            "gate" in self.signature.system,
+            summarize_by_class(filters) if isinstance(filters, dict) else "1",
+            "gate" in self.system_fields,
         )
         return replace(postprocess, origin=origin)
 
-    def release(self) -> None:
-        """Compute what needs the system's scores, and let go of those."""
+    def release_scores(self) -> None:
+        """Compute all values that need the system's scores, and then let go of the scores."""
         _ = self.areas, self.rocs, self.signature
-        try:
+        with suppress(SettingError):  # raised again if the curves are read
             _ = self.curves
-        except SettingError:  # these rules cannot be swept, which is told if the curves are read
-            return
-        self.swept = self.psd = None
-        self.sign = partial(Signature, *self.signature)
+            self.detector = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Pickle the values without the system's scores, which may be very large."""
+        light = object.__new__(Evaluation)
+        vars(light).update(vars(self))
+        light.release_scores()
+        return vars(light)
 
     @property
     def _max_efpr(self) -> float:
         assert self.rules.psds is not None
         return self.rules.psds.max_efpr
+
+
+def joint_system_fields(signatures: Sequence[Signature]) -> dict[str, str]:
+    """Combine the system fields of several runs or folds, listing each value where they differ."""
+    names = dict.fromkeys(name for signature in signatures for name in signature.system)
+    return {
+        name: "/".join(sorted({signature.system.get(name, "none") for signature in signatures}))
+        for name in names
+    }
+
+
+def summarize_by_class(values: Mapping[str, float]) -> str:
+    """Write a per-class setting for a signature: its value if all classes share it, or a hash."""
+    distinct = set(values.values())
+    return shortest(distinct.pop()) if len(distinct) == 1 else digest(values)
+
+
+def keep_set_fields(fields: Mapping[str, Any]) -> dict[str, str]:
+    """Turn the fields of a signature into text, and drop those that are not set."""
+    return {name: str(value) for name, value in fields.items() if value}
+
+
+def _join_fields(fields: Mapping[str, str]) -> str:
+    return " ".join(
+        text if name == "criterion" else f"{name}:{text}" for name, text in fields.items()
+    )

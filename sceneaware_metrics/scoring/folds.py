@@ -1,116 +1,112 @@
-"""The evaluations of a cross-validation's folds, joined into one."""
+"""Join the evaluations of the folds of a cross-validation into one."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from ..core.annotations import Annotations
 from ..core.arrays import Array
 from ..core.clips import Clips
-from ..core.counts import Counts, Severity, Truth
-from ..core.events import Events
+from ..core.counts import Counts
+from ..core.events import NO_EVENTS, Events
 from ..core.hashes import digest
 from ..core.measures import is_threshold_free
 from ..core.names import index_names, normalize_name
 from ..errors import InputError, SettingError, counted, listed
-from .evaluation import Evaluation
+from .evaluation import Evaluation, Signature, joint_system_fields
 from .postprocessing import Postprocess
 from .reference import Reference
-from .signature import Signature, joint_system_fields
 
-SOURCE = "the folds"
-_OWN_FIELDS = ("ref", "incidence")
+_FIELDS_PER_FOLD = ("ref", "incidence")
 
 
-class _Numbering(NamedTuple):
-    """The clips and classes of all folds."""
-
-    folds: Sequence[Evaluation]
-    clips: list[str]
-    classes: list[str]
-
-    def events(self, part: Callable[[Evaluation], Events | None]) -> Events:
-        parts = [
-            events.renumber(self.rows(fold), index_names(fold.classes, self.classes))
-            for fold in self.folds
-            if (events := part(fold)) is not None
-        ]
-        return Events.concat(parts)
-
-    def rows(self, fold: Evaluation) -> Array:
-        return index_names(fold.reference.clips, self.clips)
-
-    def per_clip(self, parts: Iterable[Any]) -> Array:
-        rows = np.concatenate([self.rows(fold) for fold in self.folds])
-        return np.concatenate([*parts])[rows.argsort()]
-
-
-def pooled(folds: Sequence[Evaluation]) -> Evaluation:
-    """Each false positive keeps the severity that its own fold's incidence gives it."""
+def pool_evaluations(folds: Sequence[Evaluation]) -> Evaluation:
+    """Join the folds. A false positive keeps the severity that its own fold's incidence gave it."""
     _check_rules(folds)
     _check_names(folds)
-    reference = _reference(folds)
+    first, reference = folds[0], _join_references(folds)
     extra = {name for fold in folds for name in fold.classes}.difference(reference.classes)
-    joint = _Numbering(folds, reference.clips, [*reference.classes, *sorted(extra)])
-    truth = Truth(
-        joint.events(lambda fold: fold.truth.events),
-        len(joint.clips),
-        len(joint.classes),
-        reference.durations,
-        reference.optional,
+    classes = [*reference.classes, *sorted(extra)]
+    clip_indices = [index_names(fold.reference.clips, reference.clips) for fold in folds]
+
+    def join_events(parts: Iterable[Events | None]) -> Events:
+        return Events.concat(
+            [
+                (events or NO_EVENTS).renumber(clip_index, index_names(fold.classes, classes))
+                for events, clip_index, fold in zip(parts, clip_indices, folds, strict=True)
+            ]
+        )
+
+    def join_per_clip(parts: Iterable[Any]) -> Array:
+        return np.concatenate([*parts])[np.concatenate(clip_indices).argsort()]
+
+    parts = [fold.totals.counts for fold in folds]
+    counts = Counts(
+        join_events(part.where for part in parts),
+        np.concatenate([part.outcome for part in parts]),
+        np.concatenate([part.amount for part in parts]),
+        join_per_clip(part.substitutions for part in parts),
+        None if parts[0].segments is None else join_per_clip(part.segments for part in parts),
     )
-    first = folds[0]
+    true_events = join_events(fold.truth.events for fold in folds)
     is_alike = all(fold.postprocess == first.postprocess for fold in folds)
-    return Evaluation(
+    pooled = Evaluation(
         first.rules,
         reference,
-        joint.classes,
-        truth,
-        _severity(joint),
-        _counts(joint),
-        partial(Signature, *_signature([fold.signature for fold in folds])),
+        classes,
+        reference.truth(len(classes))._replace(events=true_events),
+        None,
+        counts,
         list(dict.fromkeys(notice for fold in folds for notice in fold.notices)),
-        joint.events(lambda fold: fold.detections),
+        join_events(fold.detections for fold in folds),
         first.postprocess if is_alike else Postprocess(),
+        joint_system_fields([fold.signature for fold in folds]),
         first.hop,
     )
+    pooled.signature = Signature(_join_rule_fields(folds), pooled.system_fields)
+    if severities := [fold.totals.severity for fold in folds if fold.totals.severity is not None]:
+        pooled.totals = replace(pooled.totals, severity=np.concatenate(severities))
+    return pooled
 
 
 def _check_rules(folds: Sequence[Evaluation]) -> None:
     first = folds[0]
     if first.rules.psds or is_threshold_free(first.rules.rank_by):
         raise SettingError(
-            "PSDS and the areas need one sweep over all clips, so they cannot be pooled from "
-            "results. Score the scores of all folds together against the whole reference."
+            "PSDS, AUROC and average precision need one sweep over all clips, so they cannot be "
+            "pooled from results. Score the scores of all folds together against the whole "
+            "reference."
         )
     for number, fold in enumerate(folds, 1):
         if fold.counts is None:
             raise InputError(f"Fold {number} has no counts to pool. Give it a fitting threshold.")
-        differing = [n for n in first.signature.differences(fold.signature) if n not in _OWN_FIELDS]
-        differing += [name for name, has in _facts(fold).items() if has != _facts(first)[name]]
+        differing = first.signature.differences(fold.signature)
+        differing = [name for name in differing if name not in _FIELDS_PER_FOLD]
+        differing += [name for name, _ in _describe_input(fold) - _describe_input(first)]
         if differing:
             raise InputError(
                 f"Folds 1 and {number} were scored differently: they disagree on "
-                f"{listed(differing)}. Only the clips, the incidence and the post-processing may "
-                "differ between folds."
+                f"{listed(sorted(differing))}. Only the clips, the incidence and the "
+                "post-processing may differ between folds."
             )
 
 
-def _facts(fold: Evaluation) -> dict[str, Any]:
+def _describe_input(fold: Evaluation) -> set[tuple[str, Any]]:
+    """List the facts about a fold's input that its signature does not show."""
     reference = fold.reference
     return {
-        "the kind of incidence": (fold.rules.per_clip, reference.incidence is None),
-        "having scenes": bool(reference.scenes),
-        "having durations": reference.durations is not None,
-        "having groups": reference.groups is not None,
+        ("the kind of incidence", (fold.rules.per_clip, reference.incidence is None)),
+        ("having scenes", bool(reference.scenes)),
+        ("having durations", reference.durations is not None),
+        ("having groups", reference.groups is not None),
     }
 
 
 def _check_names(folds: Sequence[Evaluation]) -> None:
+    """Refuse folds that share clips, or that spell a class or a scene differently."""
     clips = Counter(clip for fold in folds for clip in fold.reference.clips)
     if repeated := [clip for clip, count in clips.items() if count > 1]:
         raise InputError(
@@ -119,94 +115,50 @@ def _check_names(folds: Sequence[Evaluation]) -> None:
         )
     spellings: dict[tuple[str, str], set[str]] = {}
     for fold in folds:
-        incidence, own = fold.reference.incidence, dict[tuple[str, str], set[str]]()
+        incidence, in_fold = fold.reference.incidence, dict[tuple[str, str], set[str]]()
         classes = [*fold.classes, *(incidence.classes if incidence else ())]
         scenes = incidence.scenes if incidence else fold.reference.scenes
         for kind, names in ("class", classes), ("scene", scenes):
             for name in names:
-                own.setdefault((kind, normalize_name(name)), set()).add(name)
-        for (kind, key), found in own.items():
+                in_fold.setdefault((kind, normalize_name(name)), set()).add(name)
+        for (kind, key), found in in_fold.items():
             if (known := spellings.setdefault((kind, key), found)) != found:
                 raise InputError(
                     f"The folds spell one {kind} as {listed(sorted(known | found))}. Choose one."
                 )
 
 
-def _reference(folds: Sequence[Evaluation]) -> Reference:
-    """From the folds' events as they were scored, so no rule is applied a second time."""
+def _join_references(folds: Sequence[Evaluation]) -> Reference:
+    """Join the references as they were scored, without applying any rule a second time."""
     parts = [fold.reference for fold in folds]
-    clips = [clip for part in parts for clip in part.clips]
-    classes = sorted({name for part in parts for name in part.classes})
-    joint, first = _Numbering(folds, clips, classes), parts[0]
-    scenes = [
-        (clip, part.scenes[scene])
-        for part in parts
-        if part.scenes
-        for clip, scene in zip(part.clips, part.scene, strict=True)
-    ]
-
-    def by_clip(values: list[Any]) -> dict[str, Any] | None:
-        if values[0] is None:
-            return None
-        return dict(zip(clips, np.concatenate(values).tolist(), strict=True))
-
-    durations, groups = (by_clip([getattr(p, n) for p in parts]) for n in ("durations", "groups"))
+    required, optional = [], []
+    for part in parts:
+        scenes = [part.scenes[scene] for scene in part.scene] if part.scenes else []
+        pairs = [*zip(part.clips, scenes, strict=False)]
+        required.append(Annotations(part.source, part.clips, part.classes, part.events, pairs))
+        optional.append(Annotations(part.source, part.clips, part.classes, part.optional))
     incidences = [part.incidence for part in parts if part.incidence]
-    optional = joint.events(lambda fold: fold.reference.optional)
+    clips = Clips.concat([part.clip_table for part in parts])
     rules = replace(
         folds[0].rules,
         preset=replace(folds[0].rules.preset, shots=0),
-        incidence=first.incidence and first.incidence.union(*incidences[1:]),
-        clips=Clips.old(SOURCE, durations=durations, groups=groups),
-        optional=Annotations(SOURCE, clips, classes, optional),
+        incidence=incidences[0].union(*incidences[1:]) if incidences else None,
+        clips=replace(clips, scenes=()) if clips.columns else Clips(),
+        optional=Annotations.concat("the folds", optional),
         scene_pattern=None,
         classes=None,
         map_labels=None,
         merge_gap=None,
     )
-    events = joint.events(lambda fold: fold.reference.events)
-    return Reference(Annotations(SOURCE, clips, classes, events, scenes), rules)
+    return Reference(Annotations.concat("the folds", required), rules)
 
 
-def _counts(joint: _Numbering) -> Counts:
-    parts = [fold.counts for fold in joint.folds if fold.counts]
-    return Counts(
-        joint.events(lambda fold: fold.counts.where if fold.counts else None),
-        np.concatenate([part.outcome for part in parts]),
-        np.concatenate([part.amount for part in parts]),
-        joint.per_clip(part.substitutions for part in parts),
-        None if parts[0].segments is None else joint.per_clip(part.segments for part in parts),
-    )
-
-
-def _severity(joint: _Numbering) -> Severity | None:
-    parts = []
-    for fold in joint.folds:
-        classes = list(dict.fromkeys([*fold.classes, *joint.classes]))
-        if (severity := fold.reference.severity(classes)) is None:
-            return None
-        own_clip = index_names(joint.clips, fold.reference.clips)
-        parts.append((severity, own_clip, index_names(joint.classes, classes)))
-    return partial(_in_own_fold, parts)
-
-
-def _in_own_fold(
-    folds: list[tuple[Severity, Array, Array]], clip: Array, label: Array | int
-) -> Array:
-    found, labels = np.zeros(len(clip)), np.broadcast_to(label, len(clip))
-    for severity, own_clip, own_label in folds:
-        (rows,) = (own_clip[clip] >= 0).nonzero()
-        found[rows] = severity(own_clip[clip[rows]], own_label[labels[rows]])
-    return found
-
-
-def _signature(signatures: list[Signature]) -> Signature:
-    """The same for any order of the folds."""
-    pairs = sorted([own.rules[name] for name in _OWN_FIELDS] for own in signatures)
+def _join_rule_fields(folds: Sequence[Evaluation]) -> dict[str, str]:
+    """Combine the rules in the folds' signatures. The order of the folds has no effect."""
+    pairs = sorted([fold.signature.rules[name] for name in _FIELDS_PER_FOLD] for fold in folds)
     incidences = {incidence for _, incidence in pairs}
-    rules = signatures[0].rules | {
+    return folds[0].signature.rules | {
         "ref": digest([ref for ref, _ in pairs]),
         "incidence": incidences.pop() if len(incidences) == 1 else digest(pairs),
-        "folds": str(len(signatures)),
+        "folds": str(len(folds)),
     }
-    return Signature(rules, joint_system_fields(signatures))

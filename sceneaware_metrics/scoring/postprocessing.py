@@ -1,9 +1,10 @@
-"""A system's own thresholds and median filters, and the file that stores them."""
+"""A system, and the post-processing that turns its scores into detections."""
 
 from __future__ import annotations
 
 import json
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -16,12 +17,22 @@ from ..core.scores import Scores, check_median_filter
 from ..core.timebase import as_decimal
 from ..core.tracks import DEFAULT_THRESHOLD
 from ..criteria.curves import ThresholdRule
-from ..errors import InputError, SettingError, check_range, quoted
-from ..readers import FORMAT_VERSION, FilePath, Origin, is_path, read_postprocess
+from ..errors import InputError, SettingError, check_range, option, quoted
+from ..readers import (
+    FORMAT_VERSION,
+    FilePath,
+    Gate,
+    Origin,
+    TableLike,
+    is_path,
+    read_gate,
+    read_postprocess,
+)
+from .options import OutputLike
 
 Threshold = float | FilePath | Mapping[str, float]
 HOP_TOLERANCE = 0.01
-_PICKS = {"best": ThresholdRule("f_score"), "best-hm": ThresholdRule("hm")}
+_THRESHOLD_RULES = {"best": ThresholdRule("f_score"), "best-hm": ThresholdRule("hm")}
 
 
 @dataclass(frozen=True)
@@ -31,7 +42,7 @@ class Postprocess:
     Args:
         threshold: A number, or one per class. None leaves it to the rules.
         median_filter: An odd number of frames, or one per class.
-        origin: How it was picked, so that a use that does not fit is noticed.
+        origin: How it was tuned, so that a later use under other conditions gives a notice.
 
     >>> scores = sam.Scores([[[0.4], [0.1], [0.4], [0.4]]], ["a.wav"], ["dog"], hop=1)
     >>> sam.Postprocess(threshold=0.3, median_filter=3).detections(scores)
@@ -66,7 +77,7 @@ class Postprocess:
 
     @staticmethod
     def load(path: FilePath) -> Postprocess:
-        """From a file of any release, or from a table of each class and its threshold."""
+        """Read a file of any release, or a table of classes and their thresholds."""
         return Postprocess(*read_postprocess(path))
 
     @staticmethod
@@ -75,20 +86,20 @@ class Postprocess:
         threshold: Threshold | None = None,
         median_filter: int | Mapping[str, int] | None = None,
     ) -> Postprocess:
-        """From the three keywords. The last two override the first."""
+        """Combine the three options. `threshold` and `median_filter` override `postprocess`."""
         given: Any = threshold
-        own = Postprocess.load(given) if is_path(given) else Postprocess(given)
+        overrides = Postprocess.load(given) if is_path(given) else Postprocess(given)
         if median_filter is not None:
-            own = replace(own, median_filter=median_filter)
-        whole: Any = getattr(postprocess, "postprocess", postprocess)  # a tuning stands for its own
+            overrides = replace(overrides, median_filter=median_filter)
+        whole: Any = getattr(postprocess, "postprocess", postprocess)  # a `Tuning` holds one
         if is_path(whole):
             whole = Postprocess.load(whole)
         if not isinstance(whole, Postprocess | None):
             raise SettingError("postprocess must be a file, a Postprocess or the result of `tune`.")
-        return own.over(whole) if whole else own
+        return overrides.over(whole) if whole else overrides
 
     def over(self, other: Postprocess) -> Postprocess:
-        """With the other's settings where this has none."""
+        """Fill in the settings that this post-processing lacks from another."""
         if self.threshold is None and self.median_filter is None:
             return other
         uses_other = self.threshold is None or (
@@ -102,14 +113,14 @@ class Postprocess:
 
     @property
     def smooths(self) -> bool:
+        """Whether any median filter is longer than one frame."""
         lengths = self.median_filter
-        return (
-            max(lengths.values(), default=1) > 1
-            if isinstance(lengths, Mapping)
-            else ((lengths or 1) > 1)
-        )
+        if isinstance(lengths, Mapping):
+            return max(lengths.values(), default=1) > 1
+        return (lengths or 1) > 1
 
     def check_hop(self, scores: Scores) -> None:
+        """Refuse scores whose frame rate differs from the one that the filters were tuned on."""
         hop = self.origin and self.origin.hop
         if hop and abs(scores.hop - hop) > HOP_TOLERANCE * hop:
             raise InputError(
@@ -118,13 +129,13 @@ class Postprocess:
             )
 
     def detections(self, scores: Scores) -> pd.DataFrame:
-        """The events that it finds in these scores."""
+        """Apply the post-processing to frame scores, and return the detected events."""
         self.check_hop(scores)
         threshold = DEFAULT_THRESHOLD if self.threshold is None else self.threshold
         return scores.detections(threshold, self.median_filter or 1)
 
     def save(self, path: FilePath) -> None:
-        """Write it as JSON."""
+        """Write the post-processing as a JSON file."""
         content = {
             "format_version": FORMAT_VERSION,
             **(self.origin._asdict() if self.origin else {}),
@@ -134,15 +145,59 @@ class Postprocess:
         write_text(path, json.dumps(content, indent=2, ensure_ascii=False, default=int) + "\n")
 
 
-def pick_of(threshold: object) -> ThresholdRule | None:
-    """The rule, if this threshold is one that picks on the scored set."""
+def parse_threshold_rule(threshold: object) -> ThresholdRule | None:
+    """Parse "best", "best-hm" or "precision:P". Return None for any other threshold."""
     if isinstance(threshold, ThresholdRule) or not isinstance(threshold, str):
         return threshold if isinstance(threshold, ThresholdRule) else None
     if not threshold.startswith("precision:"):
-        return _PICKS.get(threshold)
+        return _THRESHOLD_RULES.get(threshold)
     try:
         precision = float(threshold.removeprefix("precision:"))
     except ValueError:
         raise SettingError(f"Write {quoted(threshold)} with a number: precision:0.9.") from None
     check_range("The precision", precision, 0, 1)
     return ThresholdRule("precision", precision)
+
+
+class System:
+    """A system's output with its own post-processing, which overrides the options for all systems.
+
+    Systems with different post-processing rank together, as long as the rules are the same.
+
+    Args:
+        output: Events, scores or operating points, as `evaluate` takes them.
+        threshold: A number, one per class, or a file.
+        median_filter: An odd number of frames, or one per class.
+        postprocess: The post-processing that `tune` found, or its file.
+        gate: The system's predicted scenes, or their probabilities.
+
+    >>> scores = sam.Scores([[[0.4], [0.2]]], ["a"], ["dog"], hop=1)
+    >>> systems = {"usual": scores, "tuned": sam.System(scores, threshold=0.3)}
+    >>> sam.compare([("a", 0, 1, "dog")], systems).ranking["system"].tolist()
+    ['tuned', 'usual']
+    """
+
+    def __init__(
+        self,
+        output: OutputLike,
+        *,
+        threshold: Threshold | None = None,
+        median_filter: int | Mapping[str, int] | None = None,
+        postprocess: Postprocess | FilePath | None = None,
+        gate: TableLike | None = None,
+    ) -> None:
+        if parse_threshold_rule(threshold):
+            raise SettingError(
+                "Selecting thresholds on the scored data is a rule for all systems. Give it as "
+                f"{option('threshold', threshold)} beside them."
+            )
+        self.output = output
+        self.postprocess = Postprocess.of(postprocess, threshold, median_filter)
+        self.gate = None if gate is None else read_gate(gate)
+
+    def with_defaults(self, postprocess: Postprocess | None, gate: Gate | None = None) -> System:
+        """Return a copy that has these settings wherever the system has none of its own."""
+        system = copy(self)
+        system.postprocess = self.postprocess.over(postprocess) if postprocess else self.postprocess
+        system.gate = self.gate or gate
+        return system

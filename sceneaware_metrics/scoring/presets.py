@@ -18,8 +18,8 @@ class Preset:
         criterion: How events match.
         rank_by: The value that ranks systems, such as "macro.f_score".
         threshold: As the keyword of `evaluate`, which overrides it.
-        own_clips: A class's values are those of its own clips, with all that is detected there.
-            Those are the clips where the reference has it alone, and silent ones named after it.
+        own_clips: Score each class on its own clips, and count every detection in those clips for
+            it. Its clips are those with only its events, and silent clips that are named after it.
         shots: For few-shot tasks, how many events of each clip the systems were given. The
             reference is then a folder per subset, with the labels POS and UNK.
         left_out: Labels of the data set that the challenge does not score, unless `classes=` does.
@@ -36,14 +36,6 @@ class Preset:
     own_clips: bool = False
     shots: int = 0
     left_out: tuple[str, ...] = ()
-
-    @staticmethod
-    def named(name: str | Preset) -> Preset:
-        if isinstance(name, Preset):
-            return name
-        if (preset := PRESETS.get(str(name).lower())) is None:
-            raise SettingError(f"There is no preset {quoted(name)}, only {listed(PRESETS, 20)}.")
-        return preset
 
 
 # MAESTRO Real has 17 classes. DCASE scores the other 11.
@@ -79,3 +71,11 @@ PRESETS = {
         Preset("dcase2024-task5", Overlap(0.3), "scene_harmonic.f_score", shots=5),
     )
 }
+
+
+def get_preset(name: str | Preset) -> Preset:
+    """Look up a preset by its name, in any letter case."""
+    preset = name if isinstance(name, Preset) else PRESETS.get(str(name).lower())
+    if preset is None:
+        raise SettingError(f"There is no preset {quoted(name)}, only {listed(PRESETS, 20)}.")
+    return preset

@@ -1,18 +1,26 @@
-"""Keywords, resolved once into rules. Files are read here, so that mistakes show at once."""
+"""The table of options, and the rules that they resolve to.
+
+Each option is declared once, as a field of `Rules`. That declaration makes it a keyword of
+`evaluate` and the related functions, a flag of the commands and a key of rules files. The
+parameters of the criteria are added to the table from their own declarations.
+"""
 
 from __future__ import annotations
 
-import difflib
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+import inspect
+import textwrap
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from functools import partial
 from numbers import Integral
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, TypeVar
 
 import numpy as np
 
 from ..core.annotations import Annotations
-from ..core.clips import NO_CLIPS, Clips
+from ..core.clips import NO_CLIPS, Clips, check_scene_pattern
+from ..core.measures import AREAS, AVERAGES, PSDS_VALUES, RATES
 from ..core.scores import check_median_filter
 from ..core.timebase import MAX_SECONDS, to_microseconds
 from ..criteria import CRITERIA, PSDS, Criterion, Segment
@@ -29,155 +37,506 @@ from ..readers import (
     read_reference,
 )
 from .incidence import Incidence
-from .keywords import Keywords
-from .postprocessing import Postprocess, pick_of
-from .presets import PRESETS, Preset
-from .scenes import check_pattern
+from .options import Option, Topic, declare, suggest_option
+from .postprocessing import Postprocess, parse_threshold_rule
+from .presets import PRESETS, Preset, get_preset
 
 PER_CLIP = "per-clip"
 UNKNOWN_CLIPS = ("error", "ignore", "silent")
 MAX_RESAMPLES = 100_000
 MAX_FILTERS = 200
-PARAMETERS = {name: field for kind in CRITERIA.values() for name, field in kind.keywords().items()}
-KEYWORDS = {"incidence", "criterion", *Keywords.__annotations__, *PARAMETERS}
-_LIST_ENDINGS = (".txt", ".csv", ".tsv")
+RANKING_VALUES = (
+    *(f"{average}.{rate}" for average in AVERAGES for rate in RATES),
+    *(f"macro.{area}" for area in AREAS),
+    *PSDS_VALUES,
+)
 _DEFAULT_PRESET = Preset(None, Segment())
 
-
-@dataclass(frozen=True)
-class Rules:
-    """How to score, under one preset. Fields are named after their keywords."""
-
-    preset: Preset
-    """With the keywords that override it applied."""
-    rank_by: str
-    threshold_rule: ThresholdRule | None = None
-    preset_threshold: Postprocess | None = None
-    """For systems that have none of their own."""
-    incidence: Incidence | None = None
-    per_clip: bool = False
-    """Whether each clip's own reference events stand in for an incidence."""
-    clips: Clips = NO_CLIPS
-    scene_pattern: str | None = None
-    classes: tuple[str, ...] | None = None
-    map_labels: dict[str, str] | None = None
-    unknown_clips: str = "error"
-    optional: Annotations | None = None
-    merge_gap: int | None = None
-    """In microseconds."""
-    bootstrap: int = 0
-    seed: int = 0
-    jackknife: bool = False
-    curves: bool | int = False
-    try_filters: tuple[int, ...] = ()
-    diagnose: bool = False
-    force: bool = False
-
-    @property
-    def criterion(self) -> Criterion:
-        return self.preset.criterion
-
-    @property
-    def psds(self) -> PSDS | None:
-        return self.criterion if isinstance(self.criterion, PSDS) else None
-
-    @property
-    def has_severity(self) -> bool:
-        return self.per_clip or self.incidence is not None
-
-    @property
-    def side_average(self) -> str:
-        """How the F, HM and IoU beside the ranking value are averaged."""
-        return self.rank_by.rpartition(".")[0] or "micro"
-
-    @property
-    def title(self) -> str | None:
-        """The preset's name, which says so if the challenge's settings are overridden."""
-        name = self.preset.name
-        return name if PRESETS.get(str(name), self.preset) == self.preset else f"{name}, modified"
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-class Settings(NamedTuple):
-    """The rules of each preset, how to read both sides, and what holds for every system."""
-
-    rules: list[Rules]
-    ref_reading: Reading
-    est_reading: Reading
-    postprocess: Postprocess
-    gate: Gate | None
-
-
-def resolve(keywords: Mapping[str, Any]) -> Settings:
-    given = _given(keywords)
-    presets, threshold = _presets(given), given.get("threshold")
-    ref_reading, est_reading = _reading(given, "ref", presets), _reading(given, "est", presets)
-    common = _resampling(given) | _scope(given, ref_reading)
-    own_threshold = None if pick_of(threshold) else threshold
-    return Settings(
-        [_rules(preset, threshold, common) for preset in presets],
-        ref_reading,
-        est_reading,
-        Postprocess.of(given.get("postprocess"), own_threshold, given.get("median_filter")),
-        read_gate(given["gate"]) if "gate" in given else None,
-    )
+def to_clips(given: Any) -> Clips:
+    """Convert whatever `clips=` takes: a table, a mapping, or one duration for all clips."""
+    if given is None or isinstance(given, Clips):
+        return given or NO_CLIPS
+    if not isinstance(given, int | float | np.number):
+        return read_clips(given)
+    check_range("The clips' duration", float(given), 1e-6, MAX_SECONDS)
+    return Clips(common_duration=int(to_microseconds(given)))
 
 
-def readings(keywords: Mapping[str, Any]) -> tuple[Reading, Reading]:
-    """How the reference and the estimates are read under these keywords. No file is opened."""
-    given = _given(keywords)
-    presets = _presets(given)
-    return _reading(given, "ref", presets), _reading(given, "est", presets)
+def to_texts(given: str | Iterable[object]) -> tuple[str, ...]:
+    """Convert one text, or several, to a tuple."""
+    return (given,) if isinstance(given, str) else tuple(map(str, given))
 
 
-def clip_table(clips: Any) -> Clips:
-    """From whatever `clips=` takes."""
-    if clips is None or isinstance(clips, Clips):
-        return clips or NO_CLIPS
-    if not isinstance(clips, int | float | np.number):
-        return read_clips(clips)
-    check_range("The clips' duration", float(clips), 1e-6, MAX_SECONDS)
-    return NO_CLIPS._replace(common_duration=int(to_microseconds(clips)))
-
-
-def label_columns(given: str | Iterable[str] | None) -> tuple[str, ...]:
-    return (given,) if isinstance(given, str) else tuple(given or ())
-
-
-def column_roles(given: Any, keyword: str) -> tuple[tuple[str, str], ...]:
-    """From a mapping, or from "ROLE=NAME,..."."""
+def to_column_roles(keyword: str, given: Any) -> tuple[tuple[str, str], ...]:
+    """Convert a mapping, or texts of the form "ROLE=NAME,...", to pairs of role and column."""
     if isinstance(given, Mapping):
-        return tuple((str(role), str(name)) for role, name in given.items())
-    parts = [part.partition("=") for part in str(given).split(",")] if given else []
+        lists = (
+            (role, names if isinstance(names, list) else [names]) for role, names in given.items()
+        )
+        return tuple((str(role), str(name)) for role, names in lists for name in names)
+    parts = [part.partition("=") for text in to_texts(given) if text for part in text.split(",")]
     if not all(role.strip() and name.strip() for role, _, name in parts):
         raise SettingError(f"Write {option(keyword)} as ROLE=NAME,..., as in onset=begin,offset=3.")
     return tuple((role.strip(), name.strip()) for role, _, name in parts)
 
 
-def _given(keywords: Mapping[str, Any]) -> dict[str, Any]:
-    for name in keywords.keys() - KEYWORDS:
-        close = difflib.get_close_matches(name, KEYWORDS, 1)
-        hint = f" Did you mean {close[0]!r}?" if close else ""
-        raise TypeError(f"There is no keyword {name!r}.{hint}")
-    return {name: value for name, value in keywords.items() if value is not None}
+def _to_conditions(given: Any) -> tuple[str, ...]:
+    if isinstance(given, Mapping):
+        return tuple(f"{column}={value}" for column, value in given.items())
+    return to_texts(given)
 
 
-def _rules(preset: Preset, threshold: Any, common: dict[str, Any]) -> Rules:
-    has_severity = common["per_clip"] or common["incidence"] is not None
-    usual = "micro.hm" if has_severity else "micro.f_score"
-    rank_by = preset.rank_by or ("psds" if isinstance(preset.criterion, PSDS) else usual)
-    pick = pick_of(preset.threshold if threshold is None else threshold)
-    fallback = None
-    if threshold is None and preset.threshold is not None and pick is None:
-        fallback = Postprocess.of(threshold=preset.threshold)
-    if pick_of(preset.threshold) != pick:
-        preset = replace(preset, threshold=pick and str(pick))
-    return Rules(replace(preset, rank_by=rank_by), rank_by, pick, fallback, **common)
+def _to_classes(given: Any) -> tuple[str, ...]:
+    """Collect class names. An entry that is the path of a file with an extension is a list."""
+    names: list[str] = []
+    for entry in [given] if is_path(given) else given:
+        is_list = is_path(entry)
+        if isinstance(entry, str):  # a misspelt file name must not pass for a class
+            is_list = entry.lower().endswith((".txt", ".csv", ".tsv")) or (
+                "." in entry and Path(entry).is_file()
+            )
+        names += read_class_list(entry) if is_list else [str(entry).strip()]
+    if not names or "" in names:
+        raise SettingError("The list of classes, or a name in it, is empty. Leave it out.")
+    return tuple(sorted(set(names)))
 
 
-def _presets(given: Mapping[str, Any]) -> list[Preset]:
+def _to_gap(seconds: float) -> int:
+    check_range("The gap to merge", seconds, 0, MAX_SECONDS)
+    return int(to_microseconds(seconds))
+
+
+def _to_filters(given: Any) -> tuple[int, ...]:
+    lengths = list(given) if isinstance(given, Iterable) else [given]
+    check_median_filter(dict(enumerate(lengths)))
+    check_range("The number of filters to try", len(lengths), 0, MAX_FILTERS)
+    return tuple(sorted(set(map(int, lengths))))
+
+
+def _check_whole_number(keyword: str, highest: int, number: Any) -> Any:
+    if not isinstance(number, Integral) or not 0 <= int(number) <= highest:
+        raise SettingError(f"{option(keyword)} must be a whole number from 0 to {highest:,}.")
+    return number
+
+
+def _check_unknown_clips(given: str) -> str:
+    if given not in UNKNOWN_CLIPS:
+        raise SettingError(f"{option('unknown_clips')} must be one of {listed(UNKNOWN_CLIPS)}.")
+    return given
+
+
+@dataclass(frozen=True)
+class Rules:
+    """All options under one preset, checked and with their files read. Times are microseconds."""
+
+    incidence: Incidence | None = declare(
+        None,
+        Topic.MAIN,
+        "For HM: a file, a bundled name such as tut, or per-clip.",
+        Path,
+        list[Path],
+        metavar="X",
+    )
+    preset: Preset = declare(
+        _DEFAULT_PRESET,
+        Topic.MAIN,
+        "The settings of a challenge, such as psds1.",
+        str,
+        list[str],
+        metavar="NAME",
+    )
+    clips: Clips = declare(
+        NO_CLIPS,
+        Topic.MAIN,
+        "A table with each clip's scene, duration or group; or one duration for all clips.",
+        Path,
+        float,
+        metavar="TABLE|S",
+        convert=to_clips,
+    )
+    criterion: Criterion = declare(
+        _DEFAULT_PRESET.criterion,
+        Topic.MATCHING,
+        f"One of {', '.join(CRITERIA)}. The default is segment.",
+        str,
+        metavar="NAME",
+    )
+    rank_by: str = declare(
+        "",
+        Topic.MATCHING,
+        "The value that ranks systems, such as micro.hm or macro.f_score.",
+        str,
+        metavar="VALUE",
+    )
+    classes: tuple[str, ...] | None = declare(
+        None,
+        Topic.SCOPE,
+        "Score only these classes, or those that a file lists.",
+        Path,
+        list[str],
+        metavar="CLASS|FILE",
+        convert=_to_classes,
+    )
+    extra_classes: tuple[str, ...] = declare(
+        (),
+        Topic.SCOPE,
+        "Classes of the estimate that the reference lacks, and that are not misspellings.",
+        Path,
+        list[str],
+        metavar="CLASS|FILE",
+        convert=_to_classes,
+    )
+    map_labels: dict[str, str] | None = declare(
+        None,
+        Topic.SCOPE,
+        "A table of old labels and their new names, to rename or merge classes.",
+        Path,
+        dict[str, str],
+        metavar="TABLE",
+        convert=read_label_map,
+    )
+    scene_pattern: str | None = declare(
+        None,
+        Topic.SCOPE,
+        "A regular expression whose one group finds the scene in a file name.",
+        str,
+        metavar="REGEX",
+        convert=check_scene_pattern,
+        hidden=True,
+    )
+    optional: Annotations | None = declare(
+        None,
+        Topic.SCOPE,
+        "Reference events that a system does not have to find.",
+        Path,
+        metavar="TABLE",
+        hidden=True,
+    )
+    merge_gap: int | None = declare(
+        None,
+        Topic.SCOPE,
+        "Join the events of a class that are at most so many seconds apart. This changes the "
+        "reference as well as the estimate.",
+        float,
+        metavar="S",
+        convert=_to_gap,
+    )
+    unknown_clips: str = declare(
+        "error",
+        Topic.SCOPE,
+        "What to do with clips that the reference lacks: error (the default), ignore, or silent "
+        "to score them as clips without events.",
+        str,
+        metavar="HOW",
+        convert=_check_unknown_clips,
+    )
+    force: bool = declare(
+        False, Topic.SCOPE, "Score input that looks implausible, with a notice.", bool, per_run=True
+    )
+    label_column: tuple[str, ...] = declare(
+        (),
+        Topic.READING,
+        "The column that holds the labels, in any table that has it.",
+        str,
+        list[str],
+        metavar="NAME",
+        convert=to_texts,
+    )
+    ref_columns: tuple[tuple[str, str], ...] = declare(
+        (),
+        Topic.READING,
+        "The role of columns of the reference, as in onset=begin,offset=3. ignore=NAME states "
+        "that a column does not matter.",
+        str,
+        list[str],
+        dict[str, str],
+        dict[str, int],
+        metavar="ROLE=NAME,..",
+        convert=partial(to_column_roles, "ref_columns"),
+        hidden=True,
+    )
+    est_columns: tuple[tuple[str, str], ...] = declare(
+        (),
+        Topic.READING,
+        "The role of columns of the estimates, in the same form.",
+        str,
+        list[str],
+        dict[str, str],
+        dict[str, int],
+        metavar="ROLE=NAME,..",
+        convert=partial(to_column_roles, "est_columns"),
+    )
+    ref_where: tuple[str, ...] = declare(
+        (),
+        Topic.READING,
+        "Keep only the rows of the reference where COLUMN=VALUE, or COLUMN!=VALUE.",
+        str,
+        list[str],
+        metavar="COLUMN=VALUE",
+        convert=_to_conditions,
+        hidden=True,
+    )
+    est_where: tuple[str, ...] = declare(
+        (),
+        Topic.READING,
+        "Keep only the rows of the estimates that match, in the same form.",
+        str,
+        list[str],
+        metavar="COLUMN=VALUE",
+        convert=_to_conditions,
+    )
+    threshold: float | Mapping[str, float] | None = declare(
+        None,
+        Topic.POSTPROCESSING,
+        "A number, or a file with one per class; the default for frame scores is 0.5. best, "
+        "best-hm and precision:P select each class's threshold on the scored data.",
+        Path,
+        float,
+        dict[str, float],
+        metavar="X",
+        per_run=True,
+    )
+    median_filter: int | Mapping[str, int] | None = declare(
+        None,
+        Topic.POSTPROCESSING,
+        "Smooth frame scores with a median filter of so many frames.",
+        int,
+        dict[str, int],
+        metavar="N",
+        per_run=True,
+    )
+    postprocess: Postprocess = declare(  # with `threshold` and `median_filter` applied to it
+        Postprocess(),
+        Topic.POSTPROCESSING,
+        "The post-processing that tune found, or its file.",
+        Path,
+        metavar="FILE",
+        per_run=True,
+    )
+    gate: Gate | None = declare(
+        None,
+        Topic.POSTPROCESSING,
+        "The system's predicted scenes, or their probabilities. Detections that the incidence "
+        "rules out in the predicted scene are suppressed.",
+        Path,
+        metavar="TABLE",
+        convert=read_gate,
+        per_run=True,
+        hidden=True,
+    )
+    try_filters: tuple[int, ...] = declare(
+        (),
+        Topic.POSTPROCESSING,
+        "Median filter lengths to try, for tuning and for post-processing-independent PSDS.",
+        list[int],
+        metavar="N,N,..",
+        convert=_to_filters,
+    )
+    bootstrap: int = declare(
+        0,
+        Topic.UNCERTAINTY,
+        "Give 95 % confidence intervals, and p-values from so many bootstrap resamples.",
+        int,
+        metavar="N",
+        convert=partial(_check_whole_number, "bootstrap", MAX_RESAMPLES),
+        per_run=True,
+        hidden=True,
+    )
+    seed: int = declare(
+        0,
+        Topic.UNCERTAINTY,
+        "The seed of the bootstrap. The default is 0.",
+        int,
+        metavar="N",
+        convert=partial(_check_whole_number, "seed", 2**63),
+        per_run=True,
+        hidden=True,
+    )
+    jackknife: bool = declare(
+        False,
+        Topic.UNCERTAINTY,
+        "Give the jackknife intervals that DCASE reports.",
+        bool,
+        per_run=True,
+        hidden=True,
+    )
+    diagnose: bool = declare(False, Topic.OUTPUT, "Show the causes of errors.", bool, per_run=True)
+    curves: bool | int = declare(
+        False,
+        Topic.OUTPUT,
+        "Keep each class's measures at every threshold, or at about so many thresholds.",
+        bool,
+        int,
+        convert=partial(_check_whole_number, "curves", 2**63),
+        per_run=True,
+    )
+
+    # These follow from the options.
+    per_clip: bool = False
+    """Whether each clip's own reference events take the place of an incidence."""
+    threshold_rule: ThresholdRule | None = None
+    """How to select thresholds on the scored data, if that was asked for."""
+    preset_threshold: Postprocess | None = None
+    """The preset's fixed threshold, for systems that have none."""
+
+    @property
+    def psds(self) -> PSDS | None:
+        """The criterion, if it is PSDS."""
+        return self.criterion if isinstance(self.criterion, PSDS) else None
+
+    @property
+    def has_severity(self) -> bool:
+        """Whether false positives are split into mild and severe ones."""
+        return self.per_clip or self.incidence is not None
+
+    @property
+    def side_average(self) -> str:
+        """The average of the F, HM and IoU that are shown beside the ranking value."""
+        return self.rank_by.rpartition(".")[0] or "micro"
+
+    @property
+    def title(self) -> str | None:
+        """The preset's name, marked as modified if options override the challenge's settings."""
+        name = self.preset.name
+        return name if PRESETS.get(str(name), self.preset) == self.preset else f"{name}, modified"
+
+
+PARAMETERS = {name: field for kind in CRITERIA.values() for name, field in kind.keywords().items()}
+"""The fields of the criteria, by their keywords."""
+
+
+def _list_criteria_with(parameter: str) -> list[str]:
+    return [kind.name for kind in CRITERIA.values() if parameter in kind.keywords()]
+
+
+def _declare_parameter(name: str) -> Option:
+    default, meaning = PARAMETERS[name].default, PARAMETERS[name].metadata["meaning"]
+    help = f"({', '.join(_list_criteria_with(name))}) {meaning}"
+    if not isinstance(default, bool):
+        help += f" The default is {str(default).removesuffix('.0')}."
+    return Option(Topic.MATCHING, help, (type(default),), "X")
+
+
+OPTIONS: dict[str, Option] = {
+    **{field.name: field.metadata["option"] for field in fields(Rules) if field.metadata},
+    **{name: _declare_parameter(name) for name in PARAMETERS},
+}
+
+
+def takes_options(function: Function) -> Function:
+    """Show the `**options` of a public function one by one, in its signature and its docstring."""
+    signature = inspect.signature(function)
+    parameters = [p for p in signature.parameters.values() if p.kind is not p.VAR_KEYWORD]
+    lines = [inspect.cleandoc(function.__doc__ or ""), "", "Keyword Args:"]
+    for name in (name for name in OPTIONS if name not in signature.parameters):
+        parameters.append(inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None))
+        lines.append(textwrap.indent(f"{name}: {OPTIONS[name].help}", " " * 4))
+    function.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+    function.__doc__ = "\n".join(lines) + "\n"
+    return function
+
+
+def drop_unset(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Drop the options that are None, and refuse a keyword that is not an option."""
+    for name in options.keys() - OPTIONS.keys():
+        raise TypeError(f"There is no keyword {name!r}.{suggest_option(name, OPTIONS)}")
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def resolve_options(options: Mapping[str, Any]) -> list[Rules]:
+    """Check the options, read the files that they name, and return the rules of each preset."""
+    given = drop_unset(options)
+    presets = _resolve_presets(given)
+    values = {
+        name: convert(value) if (convert := OPTIONS[name].convert) else value
+        for name, value in given.items()
+        if name not in PARAMETERS
+    }
+    if values.get("bootstrap"):
+        check_range("The number of resamples", values["bootstrap"], 2, MAX_RESAMPLES)
+        if values.get("jackknife"):
+            raise SettingError("Choose the bootstrap or the jackknife, not both.")
+
+    threshold = given.get("threshold")
+    fixed_threshold = None if parse_threshold_rule(threshold) else threshold
+    postprocess = Postprocess.of(
+        given.get("postprocess"), fixed_threshold, given.get("median_filter")
+    )
+    values |= {"postprocess": postprocess, "threshold": postprocess.threshold}
+    if "incidence" in given:
+        values["incidence"] = _read_incidence(values)
+        values["per_clip"] = values["incidence"] is None
+    if "optional" in given:
+        untimed = not all(preset.criterion.needs_times for preset in presets)
+        reading = Reading(
+            values.get("label_column", ()), chosen_classes="classes" in given, untimed=untimed
+        )
+        values["optional"] = read_reference(given["optional"], reading, "the optional events")
+    return [_apply_preset(preset, threshold, values) for preset in presets]
+
+
+def make_reading(all_rules: Sequence[Rules], side: str) -> Reading:
+    """Collect what the options say about how to read the tables of one side, "ref" or "est"."""
+    rules = all_rules[0]
+    return Reading(
+        label_columns=rules.label_column,
+        columns=getattr(rules, f"{side}_columns"),
+        columns_keyword=f"{side}_columns",
+        where=getattr(rules, f"{side}_where"),
+        chosen_classes=rules.classes is not None,
+        untimed=not all(each.criterion.needs_times for each in all_rules),
+        onsets_only=all(getattr(each.criterion, "onset_only", False) for each in all_rules),
+    )
+
+
+def check_rules(rules: Rules) -> None:
+    """Refuse, before any work is done, to compute a value that these rules cannot give."""
+    rank_by, measure = rules.rank_by, rules.rank_by.rpartition(".")[2]
+    if rank_by not in RANKING_VALUES:
+        raise SettingError(
+            f"There is no value {quoted(rank_by)} to rank by. Write {', '.join(PSDS_VALUES)}; or "
+            f"one of {', '.join(AVERAGES)}, a dot, and one of {', '.join(RATES + AREAS)}."
+        )
+    remedy = f"needs an incidence. Give one with {option('incidence')}."
+    if not rules.has_severity and measure in ("hm", "scene_psds"):
+        raise SettingError(f"Ranking by {rank_by} {remedy}")
+    if not rules.has_severity and rules.threshold_rule and rules.threshold_rule.measure == "hm":
+        raise SettingError(f"The threshold best-hm {remedy}")
+    criteria = [kind.name for kind in CRITERIA.values() if measure in kind.gives]
+    if criteria and measure not in rules.criterion.gives:
+        raise SettingError(f"Ranking by {rank_by} needs the {' or '.join(criteria)} criterion.")
+    if measure == "pi_psds" and not rules.try_filters:
+        raise SettingError(f"Ranking by pi_psds needs the filters of {option('try_filters')}.")
+    if rules.diagnose and not rules.criterion.needs_times:
+        raise SettingError(f"{option('diagnose', True)} needs a criterion that has times.")
+
+
+def _apply_preset(preset: Preset, threshold: Any, values: dict[str, Any]) -> Rules:
+    """Combine the options with one preset, and fill in the default ranking value."""
+    default = "micro.hm" if "incidence" in values else "micro.f_score"
+    rank_by = preset.rank_by or ("psds" if isinstance(preset.criterion, PSDS) else default)
+    rule = parse_threshold_rule(preset.threshold if threshold is None else threshold)
+    preset_threshold = None
+    if threshold is None and preset.threshold is not None and rule is None:
+        preset_threshold = Postprocess.of(threshold=preset.threshold)
+    if parse_threshold_rule(preset.threshold) != rule:
+        preset = replace(preset, threshold=rule and str(rule))
+    resolved: dict[str, Any] = {
+        "preset": replace(preset, rank_by=rank_by),
+        "criterion": preset.criterion,
+        "rank_by": rank_by,
+    }
+    return Rules(**values | resolved, threshold_rule=rule, preset_threshold=preset_threshold)
+
+
+def _resolve_presets(given: Mapping[str, Any]) -> list[Preset]:
+    """Look up the presets, and apply the options that override their criterion or ranking value."""
     names, criterion = given.get("preset"), given.get("criterion")
     names = [names] if isinstance(names, str | Preset) else names
-    presets = [Preset.named(name) for name in names or [_DEFAULT_PRESET]]
+    presets = [get_preset(name) for name in names or [_DEFAULT_PRESET]]
     if len({preset.name for preset in presets}) < len(presets):
         raise SettingError("A preset is given twice. Give each once.")
     if len(presets) > 1 and isinstance(criterion, Criterion):
@@ -185,128 +544,58 @@ def _presets(given: Mapping[str, Any]) -> list[Preset]:
             "The criterion would replace that of every preset. Leave it out, or give each its "
             "own, as in Preset('mine', PSDS(max_efpr=50))."
         )
-    criteria = _with_parameters([_criterion(preset, criterion) for preset in presets], given)
+    criteria = _set_parameters([_choose_criterion(preset, criterion) for preset in presets], given)
     return [
-        replace(preset, criterion=own, rank_by=given.get("rank_by", preset.rank_by))
-        for preset, own in zip(presets, criteria, strict=True)
+        replace(preset, criterion=chosen, rank_by=given.get("rank_by", preset.rank_by))
+        for preset, chosen in zip(presets, criteria, strict=True)
     ]
 
 
-def _criterion(preset: Preset, given: Any) -> Criterion:
-    """To name the kind of criterion that a preset has already keeps its parameters."""
+def _choose_criterion(preset: Preset, given: Any) -> Criterion:
+    """Return the given criterion. Naming the preset's kind of criterion keeps its parameters."""
     if isinstance(given, Criterion):
         return given
     if given is None or given == preset.criterion.name:
         return preset.criterion
     if not isinstance(given, str) or given not in CRITERIA:
         raise SettingError(
-            f"{quoted(given)} is no criterion. Use one of {listed(CRITERIA, 20)}, or an object "
-            "such as Event(collar=0.5)."
+            f"{quoted(given)} is not a criterion. Use one of {listed(CRITERIA, 20)}."
         )
     return CRITERIA[given]()
 
 
-def _with_parameters(criteria: list[Criterion], given: Mapping[str, Any]) -> list[Criterion]:
-    wanted = {name for name in PARAMETERS.keys() & given.keys() if given[name] is not False}
-    if not wanted:
+def _set_parameters(criteria: list[Criterion], given: Mapping[str, Any]) -> list[Criterion]:
+    """Set each given parameter in the criteria that have it. Refuse one that has no effect."""
+    names = {name for name in PARAMETERS.keys() & given.keys() if given[name] is not False}
+    if not names:
         return criteria
-    changed, unused = [], set(wanted)
+    changed, unused = [], set(names)
     conditions: dict[str, str] = {}
     for criterion in criteria:
-        own = wanted & criterion.keywords().keys()
-        changed.append(replace(criterion, **{PARAMETERS[name].name: given[name] for name in own}))
+        applicable = names & criterion.keywords().keys()
+        changed.append(replace(criterion, **{PARAMETERS[n].name: given[n] for n in applicable}))
         conditions |= changed[-1].without_effect()
-        unused -= own - changed[-1].without_effect().keys()
+        unused -= applicable - changed[-1].without_effect().keys()
     for name in sorted(unused):
-        kinds = " or ".join(kind.name for kind in CRITERIA.values() if name in kind.keywords())
-        use = f"the criterion {kinds} {conditions.get(name, '')}".strip()
-        raise SettingError(f"{option(name)} has no effect here. It belongs to {use}.")
+        use = f"the criterion {' or '.join(_list_criteria_with(name))} {conditions.get(name, '')}"
+        raise SettingError(f"{option(name)} has no effect here. It belongs to {use.strip()}.")
     return changed
 
 
-def _reading(given: Mapping[str, Any], side: str, presets: list[Preset]) -> Reading:
-    keyword = f"{side}_columns"
-    return Reading(
-        label_columns(given.get("label_column")),
-        columns=column_roles(given.get(keyword), keyword),
-        columns_keyword=keyword,
-        chosen_classes="classes" in given,
-        untimed=not all(preset.criterion.needs_times for preset in presets),
-    )
-
-
-def _resampling(given: Mapping[str, Any]) -> dict[str, Any]:
-    numbers = {name: given.get(name, 0) for name in ("bootstrap", "seed", "curves")}
-    for name, number in numbers.items():
-        if not isinstance(number, int | Integral) or number < 0:
-            raise SettingError(f"{option(name)} must be a whole number, and not negative.")
-    if numbers["bootstrap"]:
-        check_range("The number of resamples", numbers["bootstrap"], 2, MAX_RESAMPLES)
-    check_range("The seed", numbers["seed"], 0, 2**63)
-    flags = {name: bool(given.get(name)) for name in ("jackknife", "diagnose", "force")}
-    if numbers["bootstrap"] and flags["jackknife"]:
-        raise SettingError("Choose the bootstrap or the jackknife, not both.")
-    filters = given.get("try_filters", ())
-    filters = list(filters) if isinstance(filters, Iterable) else [filters]
-    check_median_filter(dict(enumerate(filters)))
-    check_range("The number of filters to try", len(filters), 0, MAX_FILTERS)
-    return numbers | flags | {"try_filters": tuple(sorted(set(map(int, filters))))}
-
-
-def _scope(given: Mapping[str, Any], reading: Reading) -> dict[str, Any]:
-    """What decides which clips, classes and events are scored."""
-    unknown_clips, pattern = given.get("unknown_clips", "error"), given.get("scene_pattern")
-    if unknown_clips not in UNKNOWN_CLIPS:
-        raise SettingError(f"{option('unknown_clips')} must be one of {listed(UNKNOWN_CLIPS)}.")
-    check_pattern(pattern)
-    clips, gap = clip_table(given.get("clips")), given.get("merge_gap")
-    if gap is not None:
-        check_range("The gap to merge", gap, 0, MAX_SECONDS)
-    optional = given.get("optional")
-    if optional is not None:
-        optional = read_reference(optional, reading._replace(columns=()), "the optional events")
-        optional = replace(optional, first_seen=None)
-    incidence, per_clip = _incidence(given.get("incidence"), clips, pattern, reading)
-    return {
-        "incidence": incidence,
-        "per_clip": per_clip,
-        "clips": clips,
-        "scene_pattern": pattern,
-        "classes": _classes(given["classes"]) if "classes" in given else None,
-        "map_labels": read_label_map(given["map_labels"]) if "map_labels" in given else None,
-        "unknown_clips": unknown_clips,
-        "optional": optional,
-        "merge_gap": None if gap is None else int(to_microseconds(gap)),
-    }
-
-
-def _incidence(
-    given: Any, clips: Clips, pattern: str | None, reading: Reading
-) -> tuple[Incidence | None, bool]:
-    """If it has to be derived, its annotations are read like the reference."""
+def _read_incidence(values: Mapping[str, Any]) -> Incidence | None:
+    """Read or derive the incidence. Return None for "per-clip"."""
+    given = values["incidence"]
     if isinstance(given, Criterion):
         raise SettingError("The incidence is a criterion. Pass that as criterion=.")
     parts = given if isinstance(given, list | tuple) else [given]
     if any(isinstance(part, str) and part == PER_CLIP for part in parts):
         if len(parts) > 1:
             raise SettingError(f"The incidence {PER_CLIP} cannot be united with another.")
-        return None, True
-    if given is None:
-        return None, False
-    columns = reading.label_columns
-    return Incidence.of(given, clips=clips, scene_pattern=pattern, label_column=columns), False
+        return None
+    # Annotations from which it is derived are read like the reference.
+    shared = values.keys() & {"clips", "scene_pattern", "label_column"}
+    return Incidence.of(given, **{name: values[name] for name in shared})
 
 
-def _classes(given: Any) -> tuple[str, ...]:
-    """An entry is a class, unless it is the path of a file with an extension."""
-    names: list[str] = []
-    for entry in [given] if is_path(given) else given:
-        is_list = is_path(entry)
-        if isinstance(entry, str):  # a misspelt file must not pass for a class
-            is_list = entry.lower().endswith(_LIST_ENDINGS) or (
-                "." in entry and Path(entry).is_file()
-            )
-        names += read_class_list(entry) if is_list else [str(entry).strip()]
-    if not names or "" in names:
-        raise SettingError("The list of classes, or a name in it, is empty. Leave it out.")
-    return tuple(sorted(set(names)))
+# TEMPORARY
+KEYWORDS, clip_table, resolve = OPTIONS, to_clips, resolve_options

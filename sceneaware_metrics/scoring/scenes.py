@@ -1,4 +1,4 @@
-"""Each clip's scene, gathered from wherever it is given."""
+"""TEMPORARY: use core.clips."""
 
 import re
 from collections.abc import Sequence

@@ -1,250 +1,271 @@
-"""From a system's output to its evaluation: the steps in their order."""
+"""Score systems against one reference: the steps in their order, and what each step requires."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable
-from functools import partial
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from ..core.annotations import Annotations
-from ..core.arrays import Array
-from ..core.counts import Truth
-from ..core.events import NO_EVENTS
-from ..core.hashes import digest
-from ..core.measures import AREAS, is_threshold_free
+from ..core.clips import explain_how_to_give_scenes
+from ..core.measures import AREAS, NEGATIVE_RATES, PSDS_VALUES, is_threshold_free
 from ..core.scores import Scores
-from ..criteria import PSDS
-from ..criteria.psd_roc import PsdCurves
-from ..errors import InputError, SettingError, listed, option
-from ..readers import FilePath, Gate, read_few_shot, read_reference, read_scores, read_system
-from ..streaming.reduction import read_reduced
-from . import checks, needs
-from .alignment import Aligned, align
-from .detection import Detector, detector_of
-from .evaluation import Evaluation
-from .postprocessing import Postprocess
-from .reference import Reference, with_optional
-from .rules import Rules, Settings
-from .signature import Signature, rule_fields, system_fields
-from .swept import Swept
-from .system import System
-from .windows import joined_windows
+from ..errors import InputError, SettingError, choose_wording, listed, option
+from ..readers import FilePath, read_few_shot, read_reference, read_scores, read_system
+from . import checks
+from .alignment import Aligned, Output, align
+from .detection import Detector
+from .evaluation import Evaluation, keep_set_fields, summarize_by_class
+from .postprocessing import Postprocess, System
+from .reference import Reference
+from .rules import Rules, check_rules, make_reading
+from .windows import join_windows
 
 
 class Scorer:
-    """Prepares the reference once, and then scores any number of systems under each preset."""
+    """Reads the reference once, and then scores any number of systems under each preset.
 
-    def __init__(self, ref: Any, settings: Settings, has_rivals: bool = False) -> None:
-        self.settings, self._has_rivals = settings, has_rivals
+    Args:
+        ref: The reference, in any form that `evaluate` takes.
+        all_rules: The rules of each preset.
+        is_ranking: Whether several systems will be compared.
+        part: The name of the challenge's part that it scores, if any.
+    """
+
+    def __init__(
+        self,
+        ref: Any,
+        all_rules: Sequence[Rules],
+        is_ranking: bool = False,
+        part: str | None = None,
+    ) -> None:
+        self.all_rules, self.part, self._is_ranking = all_rules, part, is_ranking
         self._references: dict[Hashable, Reference] = {}
-        self._label_columns: set[str] = set()
-        self._seen_scores = self._seen_frames = self._seen_unfiltered = self._seen_ungated = False
-        for rules in settings.rules:
-            needs.check_rules(rules)
-            if _layout(rules) not in self._references:
-                self._references[_layout(rules)] = self._reference(ref, rules)
-            needs.check_reference(rules, self.reference(rules))
-        self._notices = {
-            rules.preset.name: checks.judged(
-                checks.of_reference(self.reference(rules), rules), rules
-            )
-            for rules in settings.rules
-        }
+        self._notices: dict[str | None, list[str]] = {}
+        self._used_options: set[str] = set()
+        self._used_label_columns: set[str] = set()
+        for rules in all_rules:
+            check_rules(rules)
+            if _reference_key(rules) not in self._references:
+                self._references[_reference_key(rules)] = self._read_reference(ref, rules)
+            reference = self.get_reference(rules)
+            _require_of_reference(rules, reference)
+            findings = checks.check_reference(reference, rules, is_ranking)
+            self._notices[rules.preset.name] = checks.enforce(findings, rules)
 
-    def reference(self, rules: Rules) -> Reference:
-        return self._references[_layout(rules)]
+    def get_reference(self, rules: Rules) -> Reference:
+        return self._references[_reference_key(rules)]
 
-    def read(self, system: System, keep_scores: bool = False) -> list[Aligned]:
-        """The system's output, aligned for each of the rules.
-
-        A large folder of scores is reduced as it is read, unless they are to be kept.
-        """
-        all_rules, reference = self.settings.rules, self.reference(self.settings.rules[0])
-        streamed = partial(read_reduced, self.settings, system, reference)
-        found = read_output(system, self.settings, read_scores if keep_scores else streamed)
-        for table in found if isinstance(found, list) else ():
-            self._label_columns |= table.label_columns
-        layouts = {_layout(rules): rules for rules in all_rules}
-        aligned = {key: self._aligned(found, rules) for key, rules in layouts.items()}
-        return [aligned[_layout(rules)] for rules in all_rules]
-
-    def score_all(self, system: System, name: str) -> list[Evaluation]:
-        """The only system's evaluation under each of the rules."""
-        steps = zip(self.read(system), self.settings.rules, strict=True)
-        evaluations = [self.score(aligned, system, rules, name) for aligned, rules in steps]
-        self.check_all_used()
-        return evaluations
+    def align(self, output: Output) -> list[Aligned]:
+        """Match a system's output to the reference of each preset."""
+        for table in output if isinstance(output, list) else ():
+            self._used_label_columns |= table.label_columns
+        aligned: dict[Hashable, Aligned] = {}
+        for rules in self.all_rules:
+            if (key := _reference_key(rules)) not in aligned:
+                aligned[key] = align(self._references[key], rules, output)
+                self._require_same_clips(aligned[key].reference, rules)
+        return [aligned[_reference_key(rules)] for rules in self.all_rules]
 
     def score(self, aligned: Aligned, system: System, rules: Rules, name: str) -> Evaluation:
-        needs.check_system(rules, aligned, system, name)
-        self._seen_scores |= needs.has_scores(aligned) and system.postprocess.threshold is None
-        self._seen_frames |= aligned.scores is not None
-        self._seen_unfiltered |= bool(aligned.scores) and system.postprocess.median_filter is None
-        self._seen_ungated |= system.gate is None
-        system = system.over(self.settings.postprocess, self.settings.gate)
-        system = system.over(rules.preset_threshold)
-        evaluation = evaluated(aligned, system, rules, self.reference(rules))
+        """Score an aligned output under one preset. Messages call the system by its `name`."""
+        _require_of_system(rules, aligned, system, name)
+        has_frames, postprocess = aligned.scores is not None, system.postprocess
+        is_used = {
+            "threshold": aligned.has_scores and postprocess.threshold is None,
+            "median_filter": postprocess.median_filter is None
+            and (has_frames or not rules.postprocess.smooths),
+            "gate": system.gate is None,
+            "try_filters": has_frames and rules.psds,
+        }
+        self._used_options.update(keyword for keyword, used in is_used.items() if used)
+        evaluation = evaluate_aligned(aligned, apply_defaults(system, rules), rules)
         evaluation.notices[:0] = self._notices[rules.preset.name]
-        if self._has_rivals:
-            evaluation.notices += checks.judged(checks.of_ranking(aligned.reference, rules), rules)
         return evaluation
 
-    def check_all_used(self) -> None:
-        """Refuse a setting that had no effect on any system."""
-        postprocess, all_rules = self.settings.postprocess, self.settings.rules
-        unseen = set(self.settings.ref_reading.label_columns) - self._label_columns
-        map_is_used = any(own.labels.map_is_used for own in self._references.values())
-        if postprocess.threshold is not None and not self._seen_scores:
-            setting = "threshold"
-            reason = "no system has frame scores or a confidence column without one of its own"
-        elif postprocess.smooths and not self._seen_frames:
-            setting, reason = "median filter", "no system has frame scores"
-        elif postprocess.median_filter and self._seen_frames and not self._seen_unfiltered:
-            setting, reason = "median filter", "each system with frame scores has its own"
-        elif self.settings.gate is not None and not self._seen_ungated:
-            setting, reason = "gate", "each system has its own"
-        elif all_rules[0].map_labels is not None and not map_is_used:
-            setting, reason = "label map", "none of its old labels, in its first column, occurs"
-        elif unseen:
-            setting, reason = "label column", f"no table has the column {listed(sorted(unseen))}"
-        elif all_rules[0].try_filters and not (
-            self._seen_frames and any(rules.psds for rules in all_rules)
-        ):
-            setting, reason = "list of filters to try", "it needs PSDS and frame scores"
-        else:
-            return
-        raise SettingError(f"The {setting} has no effect: {reason}. Correct it, or leave it out.")
+    def refuse_unused_options(self) -> None:
+        """Refuse an option that had no effect on any of the systems that were scored."""
+        rules = self.all_rules[0]
+        unused_columns = sorted(set(rules.label_column) - self._used_label_columns)
+        if any(reference.labels.map_is_used for reference in self._references.values()):
+            self._used_options.add("map_labels")
+        reasons = {
+            "threshold": rules.postprocess.threshold is not None
+            and "no system has frame scores or a confidence column without a threshold of its own",
+            "median_filter": rules.postprocess.median_filter
+            and "no system has frame scores without a median filter of its own",
+            "gate": rules.gate and "each system has its own gate",
+            "map_labels": rules.map_labels is not None
+            and "none of the old labels, in its first column, occurs",
+            "label_column": unused_columns and f"no table has the column {listed(unused_columns)}",
+            "try_filters": rules.try_filters and "it needs PSDS and frame scores",
+        }
+        for keyword, reason in reasons.items():
+            if reason and keyword not in self._used_options:
+                raise SettingError(
+                    f"{option(keyword)} has no effect: {reason}. Correct it, or leave it out."
+                )
 
-    def _reference(self, ref: Any, rules: Rules) -> Reference:
+    def score_all(self, system: System, name: str) -> list[Evaluation]:  # TEMPORARY
+        steps = zip(self.align(read_output(system, self.all_rules)), self.all_rules, strict=True)
+        evaluations = [self.score(aligned, system, rules, name) for aligned, rules in steps]
+        self.refuse_unused_options()
+        return evaluations
+
+    def _read_reference(self, ref: Any, rules: Rules) -> Reference:
+        reading = make_reading(self.all_rules, "ref")
         if rules.preset.shots:
-            annotations, unsure = read_few_shot(ref, self.settings.ref_reading)
-            rules = with_optional(rules, unsure)
+            annotations, unsure = read_few_shot(ref, reading)
+            parts = [unsure] if rules.optional is None else [rules.optional, unsure]
+            rules = replace(rules, optional=Annotations.concat("the optional events", parts))
         else:
-            annotations = read_truth(ref, self.settings)
-        self._label_columns |= annotations.label_columns
+            annotations = read_reference(ref, reading, "the reference")
+        self._used_label_columns |= annotations.label_columns
         if rules.criterion.averages_frames:
-            annotations, rules = joined_windows(annotations, rules)
+            annotations, clips = join_windows(annotations, rules.clips)
+            rules = replace(rules, clips=clips)
         return Reference(annotations, rules)
 
-    def _aligned(self, output: list[Annotations] | Scores, rules: Rules) -> Aligned:
-        reference = self.reference(rules)
-        aligned = align(reference, rules, output)
-        is_resampled = rules.bootstrap or rules.jackknife
-        if self._has_rivals and is_resampled and aligned.reference is not reference:
-            added = sorted({*aligned.reference.clips} - {*reference.clips})
+    def _require_same_clips(self, reference: Reference, rules: Rules) -> None:
+        """Refuse a system that adds silent clips, if it is to be tested against other systems."""
+        has_intervals = rules.bootstrap or rules.jackknife
+        if self._is_ranking and has_intervals and reference is not reference.original:
+            added = sorted({*reference.clips} - {*reference.original.clips})
             raise InputError(
                 f"All systems are resampled on the same clips, and this one adds {listed(added)}. "
                 f"Correct the names, or list them in {option('clips')}."
             )
-        return aligned
-
-
-def read_truth(ref: Any, settings: Settings) -> Annotations:
-    return read_reference(ref, settings.ref_reading, "the reference")
 
 
 def read_output(
-    system: System, settings: Settings, read_files: Callable[[FilePath], Scores] = read_scores
-) -> list[Annotations] | Scores:
-    has_threshold = system.over(settings.postprocess).postprocess.threshold is not None
-    needs_confidence = has_threshold or any(
-        rules.threshold_rule or rules.preset_threshold or is_threshold_free(rules.rank_by)
-        for rules in settings.rules
+    system: System,
+    all_rules: Sequence[Rules],
+    read_folder: Callable[[FilePath], Scores] = read_scores,
+) -> Output:
+    """Read a system's output once for all presets. `read_folder` reads a folder of frame scores."""
+    needs_confidence = any(
+        apply_defaults(system, rules).postprocess.threshold is not None
+        or rules.threshold_rule
+        or is_threshold_free(rules.rank_by)
+        for rules in all_rules
     )
-    reading = settings.est_reading._replace(confidence=needs_confidence)
-    return read_system(
-        system.output, reading, any(rules.psds for rules in settings.rules), read_files
-    )
+    reading = make_reading(all_rules, "est")._replace(confidence=needs_confidence)
+    may_be_operating_points = any(rules.psds for rules in all_rules)
+    return read_system(system.output, reading, may_be_operating_points, read_folder)
 
 
-def _layout(rules: Rules) -> Hashable:
-    """What makes rules read the reference and the systems differently."""
-    return rules.preset.shots, rules.preset.left_out, rules.criterion.averages_frames
+def apply_defaults(system: System, rules: Rules) -> System:
+    """Complete a system's own post-processing with the options, and then with the preset."""
+    return system.with_defaults(rules.postprocess, rules.gate).with_defaults(rules.preset_threshold)
 
 
-def evaluated(aligned: Aligned, system: System, rules: Rules, signed: Reference) -> Evaluation:
-    """`signed` is the reference before any clips of this system were added to it."""
-    reference, classes, criterion = aligned.reference, aligned.classes, rules.criterion
-    truth, severity = reference.truth(len(classes)), reference.severity(classes)
-    detector = detector_of(aligned, system, rules)
-    output, swept = detector.output, None
-    hop = aligned.scores.scores.hop if aligned.scores else None
-    if output is not None:
-        sweep = partial(detector.sweeps, truth)
-        ends = partial(output.ends, truth.clips)
-        swept = Swept(
-            criterion, truth, severity, sweep, ends, output.representable, hop is not None
-        )
+def evaluate_aligned(aligned: Aligned, system: System, rules: Rules) -> Evaluation:
+    """Post-process an aligned output, check that it is plausible, and count its hits and errors."""
+    reference, classes = aligned.reference, aligned.classes
+    # Scores that were reduced while they were streamed bring their own kind of detector.
+    detector: Detector = getattr(aligned.scores, "detector_type", Detector)(aligned, system, rules)
+    thresholds = detector.choose_thresholds()
+    findings = list(checks.check_scale(detector))
+    notices = [*reference.notices, *aligned.notices, *checks.enforce(findings, rules)]
 
-    thresholds = (
-        swept.picked(rules.threshold_rule)
-        if rules.threshold_rule and swept
-        else detector.given_thresholds()
-    )
-    findings = [*checks.of_system(aligned, system, rules, detector)]
-    notices = [*reference.notices, *aligned.notices, *checks.judged(findings, rules)]
-    is_counted = len(aligned.tables) <= 1 and not any(own.voids_counts for own in findings)
-    detections, counts, used = None, None, None
-    if is_counted:
-        (detections,) = detector.detections(thresholds)
+    truth, detections, counts = detector.truth, None, None
+    if len(aligned.tables) <= 1 and not any(finding.voids_counts for finding in findings):
+        (detections,) = detector.detect(thresholds)
+    notices += checks.enforce(checks.check_output(detector, detections), rules)
+    if detections is not None:
         truth = reference.truth(len(classes), detections)
-        counts = criterion.count(truth, detections)
-    if thresholds is not None and (is_counted or output is None):
-        # A class without rows here may have some where the picked thresholds are applied.
-        kept = detector.scored | bool(rules.threshold_rule and hop is None)
-        used = {classes[label]: float(thresholds[label]) for label in kept.nonzero()[0]}
-        used = dict(sorted(used.items()))
+        counts = rules.criterion.count(truth, detections)
 
-    origin = system.postprocess.origin
-    tuned_here = bool(origin and origin.picked_on and signed.has_hash(origin.picked_on))
-    own = None if rules.threshold_rule else used
+    applied = None
+    if thresholds is not None and (counts or not detector.output):
+        # A class without rows here may have some where the selected thresholds are applied.
+        has_threshold = detector.scored | bool(rules.threshold_rule and not aligned.scores)
+        labels = has_threshold.nonzero()[0]
+        applied = dict(sorted((classes[label], float(thresholds[label])) for label in labels))
+    origin, filters = system.postprocess.origin, detector.filters
+    is_tuned_here = origin and origin.picked_on and reference.original.has_hash(origin.picked_on)
+    system_fields = {
+        "threshold": not rules.threshold_rule and applied and summarize_by_class(applied),
+        "median_filter": max(filters.values(), default=1) > 1 and summarize_by_class(filters),
+        "gate": system.gate and system.gate.fingerprint,
+        "tuned_on": is_tuned_here and "ref",
+    }
     evaluation = Evaluation(
         rules,
         reference,
         classes,
         truth,
-        severity,
+        detector.severity,
         counts,
-        partial(_signature, rules, signed, swept, own, detector.filters, system.gate, tuned_here),
         notices,
         detections,
-        Postprocess(used, detector.filters or None, origin),
-        hop,
-        swept,
-        partial(_psd_curves, rules.psds, truth, detector) if rules.psds else None,
+        Postprocess(applied, filters or None, origin),
+        keep_set_fields(system_fields),
+        aligned.scores.hop if aligned.scores else None,
+        detector,
     )
     _ = evaluation.rocs  # now, while the caller's scores are certain to be unchanged
-    notices += checks.judged(checks.of_evaluation(evaluation, system, tuned_here), rules)
+    notices += checks.describe_evaluation(evaluation, system)
     return evaluation
 
 
-def _psd_curves(
-    criterion: PSDS,
-    truth: Truth,
-    detector: Detector,
-    over_filters: bool,
-    resamples: Iterable[Array],
-) -> PsdCurves:
-    return PsdCurves(criterion, truth, detector.psd_sweeps(truth, over_filters, resamples))
+def _reference_key(rules: Rules) -> Hashable:
+    """Return what makes two presets need separately prepared references."""
+    return rules.preset.shots, rules.preset.left_out, rules.criterion.averages_frames
 
 
-def _signature(
-    rules: Rules,
-    reference: Reference,
-    swept: Swept | None,
-    thresholds: dict[str, float] | None,
-    filters: dict[str, int],
-    gate: Gate | None,
-    tuned_here: bool,
-) -> Signature:
-    extent = None
-    if swept and reference.durations is None and rules.rank_by.endswith(AREAS):
-        # Without durations, a system's areas depend on where its own scores end.
-        truth = reference.truth(len(reference.classes))
-        whole = truth._replace(clips=len(swept.lengths), durations=swept.lengths)
-        segments = rules.criterion.count(whole, NO_EVENTS).segments
-        extent = digest(None if segments is None else segments.tolist())
-    return Signature(
-        rule_fields(rules, reference, extent),
-        system_fields(thresholds, filters, gate.fingerprint if gate else None, tuned_here),
-    )
+def _require_of_reference(rules: Rules, reference: Reference) -> None:
+    """Refuse a reference that lacks the durations, scenes or times that the rules need."""
+    criterion = rules.criterion
+    average, _, measure = rules.rank_by.rpartition(".")
+    counts_time = measure == "fp_per_hour" or (measure in NEGATIVE_RATES and criterion.needs_times)
+    if reference.durations is None and (criterion.needs_durations or counts_time):
+        raise InputError(
+            f"{'PSDS' if criterion.needs_durations else rules.rank_by} needs the duration of each "
+            f"clip. Give {option('clips')} a table with filename and duration, or one duration."
+        )
+    if average.startswith("scene_") and not reference.scenes:
+        raise InputError(
+            f"Ranking by {rules.rank_by} needs one scene for each clip. "
+            f"{explain_how_to_give_scenes()}"
+        )
+    _require_times(rules, reference.annotations)
+
+
+def _require_of_system(rules: Rules, aligned: Aligned, system: System, name: str) -> None:
+    """Refuse a kind of output that cannot give what the rules ask for."""
+    _require_times(rules, aligned)
+    rank_by, rule = rules.rank_by, rules.threshold_rule
+    if len(aligned.tables) > 1 and rank_by not in PSDS_VALUES:
+        raise SettingError(
+            f"{name} is a set of operating points, which gives only PSDS. Use "
+            f"{option('preset', 'psds1')} or psds2, or score its tables as systems with "
+            f"{choose_wording('`compare`', option('submissions'))}."
+        )
+    if not aligned.can_sweep and (rule or rank_by.endswith(AREAS)):
+        subject = f"The threshold {rule}" if rule else f"Ranking by {rank_by}"
+        raise SettingError(
+            f"{subject} needs frame scores or a confidence column, but {name} has plain events."
+        )
+    if aligned.scores is None:
+        if rank_by == "pi_psds":
+            raise SettingError(f"Ranking by pi_psds needs frame scores, but {name} has events.")
+        lacks_durations = aligned.reference.durations is None and rules.criterion.needs_times
+        if lacks_durations and rank_by.endswith("auroc"):
+            raise InputError(
+                f"Ranking confidences by {rank_by} needs the duration of each clip, to count the "
+                f"segments without a row. Give {option('clips')} a table or one duration."
+            )
+        if system.postprocess.smooths:
+            raise SettingError(f"The median filter has no effect: {name} has no frame scores.")
+    if system.postprocess.threshold is not None and not aligned.has_scores:
+        raise SettingError(f"The threshold has no effect: {name} has no scores or confidences.")
+
+
+def _require_times(rules: Rules, side: Annotations | Aligned) -> None:
+    if side.untimed and rules.criterion.needs_times:
+        raise InputError(
+            f"{side.source} has no times, which the {rules.criterion.name} criterion needs. Give "
+            f"frame scores their hop= or timestamps=; for tagging, use "
+            f"{option('criterion', 'clip')}."
+        )

@@ -4,6 +4,7 @@ import doctest
 import inspect
 import pkgutil
 import pydoc
+import re
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -13,8 +14,7 @@ import pytest
 import sceneaware_metrics as sam
 from sceneaware_metrics import report
 from sceneaware_metrics.cli.score import score
-from sceneaware_metrics.scoring.keywords import Keywords
-from sceneaware_metrics.scoring.rules import PARAMETERS
+from sceneaware_metrics.scoring.rules import OPTIONS, PARAMETERS
 
 ROOT = Path(__file__).parents[2]
 PUBLIC = [
@@ -56,12 +56,12 @@ def test_a_public_name_has_an_example_and_real_types(public):
 @pytest.mark.parametrize("function", [sam.evaluate, sam.compare, sam.tune, sam.Accumulator])
 def test_help_shows_each_keyword(function):
     shown = pydoc.render_doc(function, renderer=pydoc.plaintext)
-    assert [name for name in Keywords.__annotations__ if f"{name}=None" not in shown] == []
+    assert [name for name in OPTIONS if not re.search(rf"\b{name}(: [^=]+)? ?= ?None", shown)] == []
     assert "merge_gap: Join the events" in shown
 
 
 def test_each_option_of_the_rules_is_a_keyword():
-    assert set(PARAMETERS) <= set(Keywords.__annotations__) <= {o.name for o in score.params}
+    assert set(PARAMETERS) <= set(OPTIONS) <= {o.name for o in score.params}
 
 
 def test_a_misspelt_keyword_is_refused():

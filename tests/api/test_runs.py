@@ -40,7 +40,7 @@ def test_a_setting_for_all_that_each_system_overrides_is_refused(own, shared):
     ref, scores = [("a", "home", 0, 1, "dog")], sam.Scores([[[0.9]]], ["a"], ["dog"], hop=1)
     systems = {"own": sam.System(scores, **own)}
     settings = {"incidence": {"home": ["dog"], "park": []}, **shared}
-    with pytest.raises(sam.SettingError, match="no effect: each system"):
+    with pytest.raises(sam.SettingError, match="no effect: .*of its own"):
         sam.compare(ref, systems, **settings)
     assert not sam.compare(ref, systems | {"plain": scores}, **settings).failures
 
@@ -121,7 +121,7 @@ def test_a_run_folder_brings_its_own_postprocessing(method):
             "seed1": {"threshold": "0.75", "median_filter": "3"},
         }
     assert sam.evaluate(TRUE, sam.System(method / "seed1", threshold=0.1)).thresholds["hum"] == 0.1
-    with pytest.raises(sam.SettingError, match=r"threshold has no effect.*of its own"):
+    with pytest.raises(sam.SettingError, match=r"threshold= has no effect.*of its own"):
         sam.evaluate(TRUE, method / "seed1", threshold=0.1)
 
 

@@ -10,7 +10,7 @@ import pytest
 from scipy.ndimage import uniform_filter1d
 
 import sceneaware_metrics as sam
-from sceneaware_metrics.streaming import reduction
+from sceneaware_metrics.streaming import reducer
 
 CLASSES = ["bird", "car", "cat", "absent"]
 INCIDENCE = {"home": ["bird", "cat"], "street": ["bird", "car", "absent"]}
@@ -57,11 +57,11 @@ class Data:
 
 @pytest.fixture(autouse=True)
 def small_parts(monkeypatch):
-    monkeypatch.setattr(reduction, "VALUES_PER_PART", 600)
+    monkeypatch.setattr(reducer, "VALUES_PER_PART", 600)
 
 
 def is_reduced(accumulator):
-    return all(batch.output is None for batch in accumulator.shard.batches)
+    return all(batch.output is None for batch in accumulator._batches)
 
 
 def assert_same(found, expected):
@@ -224,7 +224,7 @@ def test_a_folder_is_streamed_without_holding_its_scores(tmp_path, monkeypatch):
         table.to_csv(tmp_path / f"{clip}.tsv", sep="\t", index=False)
     options = {"preset": "psds2", "clips": data.facts, "incidence": INCIDENCE}
     whole = sam.evaluate(data.truth, sam.read_scores(tmp_path), **options)
-    monkeypatch.setattr(reduction, "VALUES_PER_PART", 20_000)
+    monkeypatch.setattr(reducer, "VALUES_PER_PART", 20_000)
     tracemalloc.start()
     streamed = sam.evaluate(data.truth, tmp_path, name="estimate", **options)
     peak = tracemalloc.get_traced_memory()[1]

@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 
 import sceneaware_metrics as sam
-from sceneaware_metrics.challenge import routing
-from sceneaware_metrics.scoring.rules import KEYWORDS
+from sceneaware_metrics.challenge import parts as challenge_parts
+from sceneaware_metrics.scoring.rules import OPTIONS
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 HEAD = "format_version = 1\n"
@@ -114,8 +114,10 @@ def test_a_system_that_fails_in_one_part_has_no_total(contest):
 
 def test_a_submission_is_read_once(contest, write, monkeypatch):
     folder, read = write(contest.files()), []
-    reader = routing.read_output
-    monkeypatch.setattr(routing, "read_output", lambda *given: read.append(1) or reader(*given))
+    reader = challenge_parts.read_output
+    monkeypatch.setattr(
+        challenge_parts, "read_output", lambda *given: read.append(1) or reader(*given)
+    )
     board = sam.compare([folder], rules=contest.rules)
     assert read == [1]
     in_memory = sam.compare({folder.name: contest.scores()}, rules=contest.rules)
@@ -142,11 +144,11 @@ def test_the_command_takes_the_options_of_a_run(cli, contest, write):
         (HEAD + "part = []", "number of parts must be between 1 and 50"),
         (
             HEAD + "combin = 'sum'\n" + PART,
-            r"mine.toml: there is no key 'combin'. Did you mean combine",
+            r"mine.toml: there is no key 'combin'. Did you mean 'combine'",
         ),
         (
             HEAD + PART + OTHER + "colar = 1",
-            "part 'b': there is no key 'colar'. Did you mean collar",
+            "part 'b': there is no key 'colar'. Did you mean 'collar'",
         ),
         (HEAD + PART + "combine = 'sum'", r"It belongs above the first \[\[part"),
         (HEAD + "[[part]]\nref = 'ref.csv'", "part 1: It needs a name"),
@@ -224,7 +226,7 @@ def test_paths_are_relative_to_the_file(load, tmp_path):
 
 def test_fuzzed_rules_are_scored_or_refused(load):
     generator, original = random.Random(0), (EXAMPLES / "rules.toml").read_text()
-    keys = [*sorted(KEYWORDS), "ref", "baseline", "name", "part", "max_rows", "task", "combine"]
+    keys = [*sorted(OPTIONS), "ref", "baseline", "name", "part", "max_rows", "task", "combine"]
     values = """0 1 -1 3 0.5 nan inf 1e308 99999999999999999999 true '' 'x' '.' 'best' 'event' '('
         'precision:' 'psds1' 'ref.csv' 'scores' 'per-clip' [] [3] [''] ['x'] [[1]] {} {a=1} {a='b'}
         {a=nan} 1979-05-27 "\\u0000" 'onset=2' 'tut'""".split()  # noqa: SIM905

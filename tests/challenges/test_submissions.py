@@ -14,7 +14,7 @@ import pandas as pd
 import pytest
 
 import sceneaware_metrics as sam
-from sceneaware_metrics.challenge import routing
+from sceneaware_metrics.challenge import check as challenge_check
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 RULES = EXAMPLES / "rules.toml"
@@ -272,7 +272,7 @@ def test_any_fault_fails_one_system_and_is_not_quoted(monkeypatch, fault):
     assert board.failures[0].message.endswith(f"cannot be scored ({type(fault).__name__}).")
     with pytest.raises(type(fault)):
         sam.compare(EXAMPLES / "ref.csv", {"bad": rows()})
-    monkeypatch.setattr(routing, "read_output", lambda *_: next(rows()))
+    monkeypatch.setattr(challenge_check, "read_output", lambda *_: next(rows()))
     assert not sam.Challenge.load(RULES).check(EXAMPLES / "est.csv").passed
 
 

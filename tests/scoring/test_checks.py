@@ -64,7 +64,6 @@ def test_threshold_free_values_need_no_scale(preset):
 
 
 TOUCHING = [("a", second, second + 1, "car") for second in range(12)]
-ON_A_GRID = REF.assign(onset=REF["onset"] // 0.064 * 0.064)
 NOTICED = {
     "half": (REF, REF[REF["filename"].isin(NAMES[:10])], {}, "only 10 of the 20 clips"),
     "twice": (REF, pd.concat([REF, REF]), {"criterion": "event"}, "60 identical rows"),
@@ -72,7 +71,7 @@ NOTICED = {
     "confidences": (REF, REF.assign(confidence=0.2), {}, "whatever its confidence"),
     "touching": (TOUCHING, [("a", 0, 12, "car")], {"criterion": "event"}, "merge_gap=0"),
     "scenes": (REF, REF.assign(scene_label="home"), {}, "swapped"),
-    "grid": (ON_A_GRID, REF, {}, "grid of 0.064 s"),
+    "doubled hop": (REF, scores(hop=0.2), {}, "Check the frame rate"),
     "listed": (
         REF,
         scores(),
@@ -92,12 +91,11 @@ def test_one_notice(ref, est, options, cause):
     assert cause in notice
 
 
-def test_swapped_file_names_are_noticed(tmp_path):
+def test_nothing_is_guessed_from_file_names(tmp_path):
     for name in ("predictions.csv", "ground_truth.csv"):
         REF.to_csv(tmp_path / name, index=False)
     paths = tmp_path / "predictions.csv", tmp_path / "ground_truth.csv"
-    assert "swapped" in sam.evaluate(*paths).notices[0]
-    assert sam.evaluate(*paths[::-1]).notices == []
+    assert sam.evaluate(*paths).notices == []
 
 
 def test_thresholds_picked_on_this_reference_stay_marked_under_other_rules(tmp_path):
@@ -124,6 +122,7 @@ def sparse(seed, events):
 
 
 PADDED = {name: 9.5 + n / 50 if n < 10 else n - 9 for n, name in enumerate(NAMES)}
+PADDED_VALUES = np.pad(VALUES, ((0, 0), (0, 100), (0, 0)))
 FIRST_FRAME = pd.DataFrame({"filename": NAMES, "onset": 0, "offset": 0.064, "label": "dog"})
 ORDINARY = {
     "sparse": (sparse(0, 20), sparse(1, 400), {"clips": 3600}),
@@ -131,7 +130,14 @@ ORDINARY = {
     "padded": (scaled(0.1), scores(), {"clips": {n: 1 + i / 3 for i, n in enumerate(NAMES)}}),
     "some padded": (scaled(0.1), scores(), {"clips": PADDED}),
     "one bout": (REF.assign(filename="a"), REF.assign(filename="a"), {"clips": 3600}),
-    "scores without durations": (REF, scores(hop=0.2), {}),
+    "padded without durations": (REF, scores(PADDED_VALUES), {}),
+    "padded to the model's input": (REF, scores(PADDED_VALUES), {"clips": 10}),
+    "one bout, and false positives all over": (
+        REF.assign(filename="a"),
+        sparse(4, 100).assign(filename="a", label="dog"),
+        {"clips": 3600},
+    ),
+    "a reference on a grid": (REF.assign(onset=REF["onset"] // 0.064 * 0.064), REF, {}),
     "untrained": (REF, FIRST_FRAME, {"clips": 10}),
     "logits with their threshold": (REF, scores(4 * VALUES - 2), {"threshold": 0}),
     "rounding": (REF, scores(1.001 * VALUES), {"clips": 10.05}),
