@@ -2,11 +2,10 @@
 
 from .canvas import NothingToPlot
 from .causes import plot_boundaries, plot_causes, plot_confusions, plot_recall_by_length
+from .curves import plot_psd_roc, plot_threshold_curves
 from .false_positives import plot_false_positives
 from .page import write_report
 from .rates import plot_class_overview, plot_class_scores, plot_leaderboard
-from .rocs import plot_psd_roc
-from .thresholds import plot_threshold_curves
 from .timelines import plot_timelines
 
 __all__ = [

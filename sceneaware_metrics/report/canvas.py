@@ -1,30 +1,44 @@
-"""What all plots share: the figure, its colours and its furniture. Lengths are inches."""
+"""What all plots share: the figure, its style, and the checks and choices of what to show.
+
+Lengths are in inches.
+"""
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.ticker import MaxNLocator
 
 from ..core.arrays import Array
-from ..errors import SettingError
-from .lettering import BESIDE
-from .svg import to_svg
+from ..errors import SettingError, listed, quoted
+from ..results.leaderboard import Leaderboard, Ranking
+from ..results.result import Result
+from .text import LEGEND_BESIDE, to_svg
 
 Panels = Axes | Sequence[Axes] | Array
-"""What `ax=` takes, as `subplots` gives it."""
+"""What `ax=` takes, as `subplots` returns it."""
 
-FULL_WIDTH, LEAST_WIDTH, ROW_HEIGHT = 10.0, 4.2, 0.21
+FULL_WIDTH = 10.0
 HALF_WIDTH = 4.85
-"""Two such plots fit side by side on the page."""
+"""Two plots of this width fit side by side on the page."""
+LEAST_WIDTH = 4.2
+ROW_HEIGHT = 0.21
+MOST_ROWS = 30
 
-# Okabe and Ito's colours, which stay apart under every common colour blindness.
+# Okabe and Ito's colours, which stay distinct under every common colour blindness.
 BLUE, SKY, VERMILION, ORANGE = "#0072b2", "#56b4e9", "#d55e00", "#e69f00"
 GREEN, PURPLE, YELLOW = "#009e73", "#cc79a7", "#f0e442"
 INK, GREY, PALE = "#222222", "#a6a6a6", "#e9e9e9"
+ERROR_STYLES: dict[str, dict[str, Any]] = {
+    "fp2": {"label": "Severe false positive", "color": VERMILION},
+    "fp1": {"label": "Mild false positive", "color": SKY},
+    "fp": {"label": "False positive", "color": SKY},
+    "fn": {"label": "Miss", "color": YELLOW},
+}
 
 
 class NothingToPlot(SettingError):
@@ -40,14 +54,14 @@ class NothingToPlot(SettingError):
 
 
 class Plot(Figure):
-    """A figure that pyplot does not know of, and that a notebook shows all the same."""
+    """A figure that a notebook shows, although it is not registered with pyplot."""
 
     def _repr_svg_(self) -> str:
         return to_svg(self)
 
 
 class Canvas:
-    """The panels of a plot: the user's own axes, as far as they go, or those of a new figure."""
+    """The panels of a plot: as many of the user's axes as there are, or those of a new figure."""
 
     def __init__(
         self,
@@ -60,56 +74,145 @@ class Canvas:
     ) -> None:
         self.is_new = ax is None
         if ax is None:
-            figure = Plot((width, height), layout="constrained")
-            ax = figure.subplots(rows, columns, squeeze=False, **layout)
-        self.panels = panels_of(ax)[: rows * columns]
-        self.figure: Figure = self.panels[0].figure.figure  # that of a subfigure is the whole
+            ax = Plot((width, height), layout="constrained").subplots(rows, columns, **layout)
+        self.panels = _list_axes(ax)[: rows * columns]
+        self.axes = self.panels[0]
+        """The main panel."""
+        self.figure: Figure = self.axes.figure.figure  # for a subfigure, this is the whole figure
 
-    def legend(self, handles: Sequence[Artist]) -> None:
-        """Below a new figure. Of the user's figure, only the space beside the axes is ours."""
-        if not self.is_new:
-            self.panels[-1].legend(handles=handles, **BESIDE)
-            return
-        self.figure.legend(
-            handles=handles,
-            loc="outside lower center",
-            ncols=len(handles),
-            frameon=False,
-            fontsize="small",
-            columnspacing=1.4,
-            handletextpad=0.5,
-        )
+    def add_legend(self, handles: Sequence[Artist]) -> Figure:
+        """Add a legend below a new figure, or beside the user's axes. Return the figure."""
+        if self.is_new:
+            self.figure.legend(
+                handles=handles,
+                loc="outside lower center",
+                ncols=len(handles),
+                frameon=False,
+                fontsize="small",
+                columnspacing=1.4,
+                handletextpad=0.5,
+            )
+        else:
+            self.panels[-1].legend(handles=handles, **LEGEND_BESIDE)
+        return self.figure
 
 
-def panels_of(ax: Panels) -> list[Axes]:
-    panels = np.array(ax, dtype=object).ravel().tolist()
-    if not panels or not all(isinstance(own, Axes) for own in panels):
+def _list_axes(ax: Panels) -> list[Axes]:
+    panels: list[Axes] = np.array(ax, dtype=object).ravel().tolist()
+    if not panels or not all(isinstance(panel, Axes) for panel in panels):
         raise SettingError(
             f"ax= takes matplotlib axes, one or a list of them, not this {type(ax).__name__}."
         )
-    return list(panels)
+    return panels
 
 
-def room_in(ax: Panels | None) -> int | None:
-    """How many panels there can be. A new figure has no limit."""
-    return None if ax is None else len(panels_of(ax))
+def count_axes(ax: Panels | None) -> int | None:
+    """Count the axes that the user gave. None means a new figure, which has no limit."""
+    return None if ax is None else len(_list_axes(ax))
 
 
-def tidy(axes: Axes, grid: Any = None) -> None:
-    """An open frame, and faint lines along the ticks of the axis `grid`: x, y or both."""
+def style_axes(axes: Axes, grid: Any = None, **properties: Any) -> None:
+    """Give axes an open frame and small labels, and set `properties` such as `xlabel`.
+
+    `grid` is the axis whose ticks get faint lines: "x", "y" or "both".
+    """
     axes.spines[["top", "right"]].set_visible(False)
     axes.spines[["left", "bottom"]].set_color(GREY)
     axes.tick_params(labelsize="small", color=GREY)
-    axes.set_axisbelow(True)
+    axes.set(axisbelow=True, **properties)
+    for axis in axes.xaxis, axes.yaxis:
+        axis.label.set_fontsize("small")
     axes.grid(False)
     if grid:
         axes.grid(True, axis=grid, color=PALE, linewidth=0.7)
 
 
-def round_ticks(most: int = 10, integer: bool = True) -> MaxNLocator:
-    """At most `most` steps of 1, 2 or 5 times a power of ten."""
+def make_round_ticks(most: int = 10, integer: bool = True) -> MaxNLocator:
+    """Make ticks with at most `most` steps of 1, 2 or 5 times a power of ten."""
     return MaxNLocator(most, integer=integer, steps=[1, 2, 5, 10])
 
 
-def percent_ticks() -> FuncFormatter:
-    return FuncFormatter(lambda fraction, _: f"{round(100 * fraction, 6):g}")
+def format_percent(fraction: float, _position: float) -> str:
+    """Write the label of a tick in percent."""
+    return f"{round(100 * fraction, 6):g}"
+
+
+def draw_error_bars(
+    axes: Axes, counts: pd.DataFrame, result: Result, label: str, misses: bool = False
+) -> list[Any]:
+    """Draw a stacked bar of each row's false positives, and optionally its misses.
+
+    Return the handles for a legend.
+    """
+    kinds = ["fp2", "fp1"] if result.rules.has_severity else ["fp"]
+    left, handles = np.zeros(len(counts)), []
+    for kind in [*kinds, "fn"] if misses else kinds:
+        handles.append(axes.barh(range(len(counts)), counts[kind], 0.7, left, **ERROR_STYLES[kind]))
+        left = left + counts[kind].to_numpy()
+    style_axes(axes, "x", xlabel=label, xlim=(0, 1.03 * max(left.max(), 1)))
+    axes.xaxis.set_major_locator(make_round_ticks(5))
+    axes.xaxis.set_major_formatter("{x:,.0f}")
+    return handles
+
+
+def check_result(result: object) -> None:
+    """Refuse anything but one result."""
+    if isinstance(result, Leaderboard):
+        raise SettingError(
+            "This plot shows one result, not a leaderboard. Pass one of the leaderboard's "
+            "`results`."
+        )
+    if not isinstance(result, Result):
+        raise SettingError(
+            f"This needs a result of `evaluate`, not this {type(result).__name__}. Of several "
+            "results, pass one."
+        )
+
+
+def check_result_or_leaderboard(scored: object) -> None:
+    """Refuse anything but a result or a leaderboard."""
+    if not isinstance(scored, Result | Leaderboard):
+        raise SettingError(
+            "This needs a result of `evaluate` or a leaderboard of `compare`, not this "
+            f"{type(scored).__name__}. `Leaderboard(results)` puts several results together."
+        )
+
+
+def check_has_counts(result: Result) -> None:
+    """Refuse anything but a result that has counts."""
+    check_result(result)
+    if result.evaluation.counts is None:
+        raise NothingToPlot(
+            "There are no counts to plot. They need one set of detections: one table of a set of "
+            "operating points, or a threshold that suits the scores."
+        )
+
+
+def check_most(most: int | None) -> None:
+    """Refuse a limit that is not a positive whole number or None."""
+    if most is not None and not (isinstance(most, int | np.integer) and most >= 1):
+        raise SettingError(f"most must be at least 1, or None for all, not {quoted(most)}.")
+
+
+def select_ranking(rankings: Sequence[Ranking], preset: str | None) -> Ranking:
+    """Select the ranking of a preset. If there is only one ranking, `preset` may be None."""
+    by_name = {ranking.name: ranking for ranking in rankings if len(ranking.table)}
+    if not by_name:
+        raise NothingToPlot("No system could be scored. See the leaderboard's `failures`.")
+    if preset is None and len(by_name) == 1:
+        (preset,) = by_name
+    if preset not in by_name:
+        raise NothingToPlot(f"Give preset= one of {listed(by_name)}, not {quoted(preset)}.")
+    return by_name[preset]
+
+
+def select_worst(counts: pd.DataFrame, most: int | None) -> list[str]:
+    """Name the rows with the most severe false positives, and then with the most errors."""
+    check_most(most)
+    keys = pd.DataFrame({"severe": counts["fp2"], "all": counts["fp"] + counts["fn"]})
+    return keys.sort_values(["severe", "all"], ascending=False).index[:most].tolist()
+
+
+def describe_selection(shown: int, total: int, nouns: str) -> str:
+    """Say how many classes or scenes a plot shows, or return "" if it shows all."""
+    return f"{shown:,} of {total:,} {nouns}, by errors" if shown < total else ""

@@ -1,11 +1,13 @@
 """One self-contained HTML page: the rankings, then each system's tables and plots."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import count
 from numbers import Integral
 from typing import Any, NamedTuple
 
+import matplotlib
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from matplotlib.figure import Figure
@@ -32,22 +34,29 @@ from ..results.summary import (
 )
 from ..results.titles import format_name, format_title, format_value
 from ..version import VERSION
-from .canvas import NothingToPlot
+from .canvas import (
+    MOST_ROWS,
+    NothingToPlot,
+    check_result_or_leaderboard,
+)
 from .causes import plot_boundaries, plot_causes, plot_confusions, plot_recall_by_length
+from .curves import plot_psd_roc, plot_threshold_curves
 from .false_positives import plot_false_positives
-from .global_state import default_style, drawn_with, in_turn
 from .rates import plot_class_overview, plot_class_scores, plot_leaderboard
-from .rocs import plot_psd_roc
-from .svg import inline_svg
-from .thresholds import plot_threshold_curves
+from .text import (
+    drawing_lock,
+    to_svg,
+    use_settings,
+)
 from .timelines import plot_timelines
-from .worst import MOST_ROWS, check_scored
 
 DETAILED = 3
 _LONGEST_HEADLINE = 10
 
 
 class _Plot(NamedTuple):
+    """A plot function, with the title and caption that the page gives it."""
+
     draw: Callable[..., Figure]
     title: str
     caption: str
@@ -94,7 +103,7 @@ class _Picture(NamedTuple):
 
 
 class _System(NamedTuple):
-    """One run of a system."""
+    """What the page shows of one run of a system."""
 
     name: str
     remark: str
@@ -110,7 +119,7 @@ class _System(NamedTuple):
 
 
 class _Chapter(NamedTuple):
-    """All about one ranking."""
+    """What the page shows of one ranking."""
 
     title: str
     ranking: list[Section]
@@ -118,14 +127,14 @@ class _Chapter(NamedTuple):
     systems: list[_System]
 
 
-@in_turn()
+@drawing_lock()
 def write_report(
     scored: Leaderboard | Result, path: FilePath, detailed: int | None = DETAILED
 ) -> None:
     """Write one HTML page that needs no other file. The same input gives the same bytes.
 
     Args:
-        scored: What `evaluate` or `compare` gave.
+        scored: What `evaluate` or `compare` returned.
         path: The file to write.
         detailed: How many of the best systems of each ranking get plots, or None for all.
 
@@ -138,17 +147,19 @@ def write_report(
     ...     "costs most is “boundary”" in page.read_text("utf-8")
     True
     """
-    check_scored(scored)
+    check_result_or_leaderboard(scored)
     if detailed is not None and not (isinstance(detailed, Integral) and detailed >= 0):
         raise SettingError(f"detailed must be at least 0, or None for all, not {quoted(detailed)}.")
     board = Leaderboard([scored]) if isinstance(scored, Result) else scored
     numbers = count(1)
-    with drawn_with(default_style()):  # so that no matplotlibrc changes the page
+    defaults = dict(dict.items(matplotlib.rcParamsDefault))  # any other access starts a backend
+    del defaults["backend"], defaults["interactive"]
+    with use_settings(defaults):  # so that no matplotlibrc changes the page
         # The total of a challenge has no runs of its own, and comes before its parts.
         rankings = sorted(board.rankings, key=lambda ranking: bool(ranking.runs))
         if board.is_single:  # its total is in the overview, and there is nothing to rank
             rankings = [ranking for ranking in rankings if ranking.runs]
-        chapters = [_chapter(board, ranking, detailed, numbers) for ranking in rankings]
+        chapters = [_build_chapter(board, ranking, detailed, numbers) for ranking in rankings]
     templates = Environment(
         loader=PackageLoader(__package__, ""),
         autoescape=True,
@@ -159,11 +170,10 @@ def write_report(
     )
     page = templates.get_template("page.html").render(
         board=board,
-        # Of several rankings, the first section is the table of them all.
         overview=tabulate_presets(board)[:1] if len(board.rankings) > 1 else [],
         chapters=chapters,
         failures=describe_failures(board.failures),
-        scales={_scale(result) for result in board.results},
+        scales={_name_severity_scale(result) for result in board.results},
         html=lambda *sections: Markup(to_html(sections)),
         most_rows=MOST_ROWS,
         version=VERSION,
@@ -171,26 +181,34 @@ def write_report(
     write_text(path, page + "\n")
 
 
-def _chapter(
+def _build_chapter(
     board: Leaderboard, ranking: Ranking, detailed: int | None, numbers: Iterator[int]
 ) -> _Chapter:
+    """Build a ranking's tables and plots, and those of its systems. `numbers` numbers figures."""
     table, *notes = tabulate_ranking(ranking)
     sections, pictures, systems = [], [], []
     if not board.is_single:
         sections = [table._replace(title=""), *notes]
         if any(run.has_causes for runs in ranking.runs.values() for run in runs):
             sections.append(tabulate_gains(ranking)._replace(title="Gain by cause"))
-        pictures = _pictures(_RANKING, numbers, board, ranking.name)
+        pictures = _draw_pictures(_RANKING, numbers, board, ranking.name)
     for place, (system, mean) in enumerate(ranking.table[["system", "value"]].to_numpy()):
         runs = sorted(ranking.runs.get(system, []), key=lambda run: abs(run.value - mean))
         is_detailed = detailed is None or place < detailed
         remark = f"nearest to the mean of {len(runs)} runs" if len(runs) > 1 else ""
-        systems += [_system(run, remark, is_detailed, numbers) for run in runs[:1]]
-        systems += [_system(run, "", False, numbers) for run in runs[1:]]
+        systems += [_build_system(run, remark, is_detailed, numbers) for run in runs[:1]]
+        systems += [_build_system(run, "", False, numbers) for run in runs[1:]]
     return _Chapter(table.title, sections, pictures, systems)
 
 
-def _system(result: Result, remark: str, is_detailed: bool, numbers: Iterator[int]) -> _System:
+def _build_system(
+    result: Result, remark: str, is_detailed: bool, numbers: Iterator[int]
+) -> _System:
+    """Build the tables of one run, and its plots if `is_detailed`."""
+
+    def draw(*plots: _Plot) -> list[_Picture]:
+        return _draw_pictures(plots, numbers, result) if is_detailed else []
+
     heading, *sections, _ = describe_result(result)
     causes = [*describe_causes(result)] if result.has_causes else []
     sections = [section for section in sections if section not in causes]
@@ -204,10 +222,10 @@ def _system(result: Result, remark: str, is_detailed: bool, numbers: Iterator[in
         remark,
         heading,
         _describe_costliest_cause(result),
-        _pictures([_CAUSES], numbers, result) if is_detailed else [],
+        draw(_CAUSES),
         [section for section in sections if _is_headline(section)],
-        _pictures(_DIAGNOSIS, numbers, result) if is_detailed else [],
-        _pictures(plots + _DETAILS, numbers, result) if is_detailed else [],
+        draw(*_DIAGNOSIS),
+        draw(*plots, *_DETAILS),
         causes + [section for section in sections if not _is_headline(section)],
         result.notices,
         result.signature,
@@ -237,23 +255,33 @@ def _describe_costliest_cause(result: Result) -> str:
 
 
 def _is_headline(section: Section) -> bool:
-    """Whether it goes above the plots, rather than below them for looking things up."""
+    """Tell whether a section goes above the plots. The others go below them, for reference."""
     return len(section.rows) <= _LONGEST_HEADLINE and not section.title.startswith("Per ")
 
 
-def _scale(result: Result) -> str:
-    """How false positives are graded, for the footer to explain."""
+def _name_severity_scale(result: Result) -> str:
+    """Name the way in which false positives are graded, which the footer explains."""
     if (plausibility := result.reference.plausibility(result.classes)) is None:
         return "per-clip" if result.rules.per_clip else "binary"
     return "graded" if (plausibility % 1).any() else "binary"
 
 
-def _pictures(plots: Iterable[_Plot], numbers: Iterator[int], *arguments: Any) -> list[_Picture]:
-    """Those that there is data for."""
+def _draw_pictures(
+    plots: Iterable[_Plot], numbers: Iterator[int], *arguments: Any
+) -> list[_Picture]:
+    """Draw those of the plots that there is data for."""
     pictures = []
     for draw, title, caption in plots:
         with suppress(NothingToPlot):
             figure, number = draw(*arguments), next(numbers)
-            svg = Markup(inline_svg(figure, str(number)))
+            svg = Markup(_to_inline_svg(figure, str(number)))
             pictures.append(_Picture(number, title, caption, svg))
     return pictures
+
+
+def _to_inline_svg(figure: Figure, salt: str) -> str:
+    """Write SVG for a page: without a prolog, namespaces, indentation, or ids that would repeat."""
+    root, _, body = to_svg(figure, salt).partition("<svg ")[2].partition(">")
+    root = re.sub(r'xmlns\S*="[^"]*" ', "", root)
+    body = re.sub(r'<g id="[^"]*"', "<g", body)
+    return f"<svg {root}>" + re.sub(r" *\n *", " ", body)

@@ -1,7 +1,7 @@
-"""The reference against the estimate, second by second."""
+"""The plot of the reference against the estimate, second by second."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,53 +16,52 @@ from ..core.timebase import to_seconds
 from ..errors import SettingError, quoted
 from ..results.result import Result
 from .canvas import (
+    ERROR_STYLES,
     FULL_WIDTH,
     GREEN,
     PALE,
     Canvas,
     NothingToPlot,
     Panels,
-    room_in,
-    tidy,
+    check_result,
+    count_axes,
+    select_worst,
+    style_axes,
 )
-from .global_state import in_turn
-from .lettering import LITERAL, name_rows, short
-from .stacks import KINDS
-from .worst import check_result, worst
+from .text import (
+    NO_MARKUP,
+    drawing_lock,
+    label_rows,
+    shorten,
+)
 
 MOST_CLIPS, MOST_LANES, LONGEST_STRETCH = 4, 8, 360.0
 _LANE_HEIGHT = 0.27
-_FINEST = 1 / 800
+_NARROWEST_BAR = 1 / 800
 """The narrowest bar, as a share of the time axis."""
 
 
-class _Bar(NamedTuple):
-    label: str
-    colour: str
-    shift: float
-    """From the middle of the lane: the reference is above it, the estimate below."""
-    points: float = 7.5
-
-    def line(self, times: Array, lane: int = 0) -> Line2D:
-        heights = np.full(len(times), lane + self.shift)
-        line = Line2D(times, heights, color=self.colour, label=self.label, linewidth=self.points)
-        line.set(linestyle="-", marker="", solid_capstyle="butt")
-        return line
-
-
-# Events are thin and drawn last, so that their own times show on an error of whole segments.
-_BARS = {
-    "severe": _Bar(*KINDS["fp2"], 0.2),
-    "mild": _Bar(*KINDS["fp1"], 0.2),
-    "false_positive": _Bar(*KINDS["fp"], 0.2),
-    "miss": _Bar(*KINDS["fn"], -0.2),
-    "optional": _Bar("Optional", GREEN, -0.2, 3),
-    "reference": _Bar("Reference (above)", "black", -0.2, 3),
-    "estimate": _Bar("Estimate (below)", "#6b6b6b", 0.2, 2),
+# Each kind of bar has a shift from the middle of its lane, and a style. The reference is above the
+# middle. Events are thin and drawn last, so that their times show on an error of whole segments.
+_ABOVE, _BELOW = -0.2, 0.2
+_BARS: dict[str, tuple[float, dict[str, Any]]] = {
+    "severe": (_BELOW, ERROR_STYLES["fp2"]),
+    "mild": (_BELOW, ERROR_STYLES["fp1"]),
+    "false_positive": (_BELOW, ERROR_STYLES["fp"]),
+    "miss": (_ABOVE, ERROR_STYLES["fn"]),
+    "optional": (_ABOVE, {"label": "Optional", "color": GREEN, "linewidth": 3}),
+    "reference": (_ABOVE, {"label": "Reference (above)", "color": "black", "linewidth": 3}),
+    "estimate": (_BELOW, {"label": "Estimate (below)", "color": "#6b6b6b", "linewidth": 2}),
+}
+_BAR_DEFAULTS: dict[str, Any] = {
+    "linewidth": 7.5,
+    "linestyle": "-",
+    "marker": "",
+    "solid_capstyle": "butt",
 }
 
 
-@in_turn()
+@drawing_lock()
 def plot_timelines(
     result: Result,
     clips: str | Sequence[str] | None = None,
@@ -72,10 +71,10 @@ def plot_timelines(
     *,
     ax: Panels | None = None,
 ) -> Figure:
-    """The reference against the estimate, with a panel for each clip and a lane for each class.
+    """Plot the reference against the estimate, with a panel per clip and a lane per class.
 
     Args:
-        result: Of one set of detections, under a criterion that has times.
+        result: A result with one set of detections, under a criterion that has times.
         clips: The clips to show, in place of the worst.
         most: How many of the worst clips to show, or None for all that have errors.
         lanes: How many classes to show of a clip, or None for all.
@@ -98,15 +97,15 @@ def plot_timelines(
     if seconds is not None and not seconds > 0:
         raise SettingError(f"seconds must be above 0, or None for whole clips, not {seconds}.")
     panels = []
-    for clip in _chosen_clips(result, clips, most, room_in(ax)):
-        bars = _bars_of(result, estimate, clip)
-        start, end, facts = _stretch(result, clip, bars, seconds)
+    for clip in _select_clips(result, clips, most, count_axes(ax)):
+        bars = _list_bars(result, estimate, clip)
+        start, end, title_parts = _select_stretch(result, clip, bars, seconds)
         bars = bars[(bars["offset"] >= start) & (bars["onset"] <= end)]
-        classes, total = _lanes(bars, lanes), bars["class"].nunique()
+        classes, total = _select_lanes(bars, lanes), bars["class"].nunique()
         if len(classes) < total:
-            facts.append(f"{len(classes)} of {total} classes")
+            title_parts.append(f"{len(classes)} of {total} classes")
         bars = bars[bars["class"].isin(classes)]
-        panels.append((bars, classes, (start, end), " · ".join(facts)))
+        panels.append((bars, classes, (start, end), " · ".join(title_parts)))
 
     heights = [max(len(classes), 1) for _, classes, *_ in panels]
     height = 0.5 + 0.62 * len(panels) + _LANE_HEIGHT * sum(heights)
@@ -114,20 +113,22 @@ def plot_timelines(
     canvas = Canvas(ax, FULL_WIDTH, height, len(panels), gridspec_kw=layout)
     for axes, (bars, classes, stretch, title) in zip(canvas.panels, panels, strict=True):
         _draw_clip(axes, bars, classes, stretch)
-        axes.set_title(title, loc="left", fontsize="small", fontweight="bold", **LITERAL)
-    canvas.panels[-1].set_xlabel("Time (s)", fontsize="small")
+        axes.set_title(title, loc="left", fontsize="small", fontweight="bold", **NO_MARKUP)
+    canvas.panels[-1].set_xlabel("Time (s)")
     unused = ["false_positive"] if result.rules.has_severity else ["mild", "severe"]
     if not len(result.reference.optional):
         unused.append("optional")
-    canvas.legend([bar.line(np.empty(0)) for kind, bar in _BARS.items() if kind not in unused])
-    return canvas.figure
+    return canvas.add_legend(
+        [_make_line(kind, np.empty(0)) for kind in _BARS if kind not in unused]
+    )
 
 
-def _chosen_clips(
+def _select_clips(
     result: Result, clips: str | Sequence[str] | None, most: int | None, room: int | None
 ) -> list[int]:
+    """Find the indices of the named clips, or else of the worst clips that there is room for."""
     if clips is None:
-        clips = worst(_counts(result.errors, "clip"), most)[:room]
+        clips = select_worst(_count_errors(result.errors, "clip"), most)[:room]
     names = [clips] if isinstance(clips, str) else list(clips)
     if not names:
         raise NothingToPlot("No clip has an error. Name the clips to show with clips=.")
@@ -139,25 +140,26 @@ def _chosen_clips(
     return [*map(int, found)]
 
 
-def _counts(bars: pd.DataFrame, by: str) -> pd.DataFrame:
+def _count_errors(bars: pd.DataFrame, by: str) -> pd.DataFrame:
+    """Sum the severe false positives, all false positives and the misses by one column."""
     kind, count = bars["error"], bars["count"].fillna(0)
     severity = bars["severity"].fillna(0) if "severity" in bars else kind == "severe"
     columns = {"fp2": severity, "fp": kind != "miss", "fn": kind == "miss"}
     return pd.DataFrame(columns).mul(count, axis=0).groupby(bars[by]).sum()
 
 
-def _lanes(bars: pd.DataFrame, most: int | None) -> list[str]:
-    """The worst classes. Up to half the lanes are kept for what is really in the clip."""
-    counts = _counts(bars, "class")
-    room, ranked = len(worst(counts, most)), worst(counts, None)
+def _select_lanes(bars: pd.DataFrame, most: int | None) -> list[str]:
+    """Select the worst classes. Up to half of the lanes are kept for the reference's classes."""
+    counts = _count_errors(bars, "class")
+    room, ranked = len(select_worst(counts, most)), select_worst(counts, None)
     true = set(bars.loc[bars["error"] == "reference", "class"])
     kept = [name for name in ranked if name in true][: room // 2]
     chosen = [*dict.fromkeys(kept + ranked)][:room]
     return [name for name in ranked if name in chosen]
 
 
-def _bars_of(result: Result, estimate: Events, clip: int) -> pd.DataFrame:
-    """The clip's errors, and its events in the same columns."""
+def _list_bars(result: Result, estimate: Events, clip: int) -> pd.DataFrame:
+    """List a clip's errors and events in one table, in which `error` is the kind of bar."""
     reference, errors = result.reference, result.errors
     tables = [errors[errors["clip"] == reference.clips[clip]]]
     truth = result.evaluation.truth
@@ -168,45 +170,50 @@ def _bars_of(result: Result, estimate: Events, clip: int) -> pd.DataFrame:
     return pd.concat([table for table in tables if len(table)] or tables[:1], ignore_index=True)
 
 
-def _stretch(
+def _select_stretch(
     result: Result, clip: int, bars: pd.DataFrame, seconds: float | None
 ) -> tuple[float, float, list[str]]:
-    """The start and end of what is shown, and the parts of its title."""
+    """Select the time to show of a clip. Return its start, its end, and the parts of its title."""
     reference = result.reference
-    title = [short(reference.clips[clip], 3.6)]
+    title = [shorten(reference.clips[clip], 3.6)]
     if reference.scenes:
-        title.append(short(reference.scenes[reference.scene[clip]], 1.2))
+        title.append(shorten(reference.scenes[reference.scene[clip]], 1.2))
     duration = 0.0 if reference.durations is None else to_seconds(reference.durations)[clip]
     length = float(bars["offset"].to_numpy().max(initial=duration)) or 1.0
     if seconds is None or length <= seconds:
         return 0, length, title
-    starts = _counts(bars.assign(start=bars["onset"] // seconds * seconds), "start")
-    start = min(float(next(iter(worst(starts, 1)), 0)), length - seconds)
+    starts = _count_errors(bars.assign(start=bars["onset"] // seconds * seconds), "start")
+    start = min(float(next(iter(select_worst(starts, 1)), 0)), length - seconds)
     return start, start + seconds, [*title, f"worst {seconds:,g} of {length:,.0f} s"]
 
 
 def _draw_clip(
     axes: Axes, bars: pd.DataFrame, classes: list[str], stretch: tuple[float, float]
 ) -> None:
-    tidy(axes, "x")
-    name_rows(axes, classes or ["no events"])
-    axes.set_xlim(stretch)
+    style_axes(axes, "x", xlim=stretch)
+    label_rows(axes, classes or ["no events"])
     axes.ticklabel_format(axis="x", useOffset=False, style="plain")
     axes.hlines(np.arange(len(classes) - 1) + 0.5, *stretch, color=PALE, linewidth=0.7)
-    finest = (stretch[1] - stretch[0]) * _FINEST
-    for kind, bar in _BARS.items():
-        for name, own in bars[bars["error"] == kind].groupby("class"):
-            times = _visible(own.sort_values("onset"), finest)
-            axes.add_line(bar.line(times, classes.index(str(name))))
+    narrowest = (stretch[1] - stretch[0]) * _NARROWEST_BAR
+    for kind in _BARS:
+        for name, lane in bars[bars["error"] == kind].groupby("class"):
+            times = _join_bars(lane.sort_values("onset"), narrowest)
+            axes.add_line(_make_line(kind, times, classes.index(str(name))))
 
 
-def _visible(bars: pd.DataFrame, finest: float) -> Array:
-    """Onset, offset and NaN for each bar, widened to be seen and joined where they then overlap.
+def _make_line(kind: str, times: Array, lane: int = 0) -> Line2D:
+    shift, style = _BARS[kind]
+    return Line2D(times, np.full(len(times), lane + shift), **_BAR_DEFAULTS | style)
 
-    One broken line draws them all, and no number of events makes it long.
+
+def _join_bars(bars: pd.DataFrame, narrowest: float) -> Array:
+    """Widen bars until they can be seen, and join those that then overlap.
+
+    Return the onset, the offset and NaN for each bar. One broken line then draws them all, and
+    it stays short however many events there are.
     """
     onset = bars["onset"].to_numpy()
-    reach = np.maximum.accumulate(np.maximum(bars["offset"].to_numpy(), onset + finest))
+    reach = np.maximum.accumulate(np.maximum(bars["offset"].to_numpy(), onset + narrowest))
     is_first = np.append(True, onset[1:] > reach[:-1])
     ends = reach[np.roll(is_first, -1)]
     return np.column_stack([onset[is_first], ends, np.full(len(ends), np.nan)]).ravel()

@@ -12,7 +12,7 @@ import pytest
 
 import sceneaware_metrics as sam
 from sceneaware_metrics.report import plot_class_scores, write_report
-from sceneaware_metrics.report.global_state import drawn_with
+from sceneaware_metrics.report.text import use_settings
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
 
@@ -87,7 +87,7 @@ def test_threads_write_the_same_bytes_and_keep_the_users_settings(tmp_path, tabl
 
 def test_a_setting_made_while_a_page_is_drawn_is_kept():
     with matplotlib.rc_context({"svg.fonttype": "path"}):
-        with drawn_with({"svg.fonttype": "none"}):
+        with use_settings({"svg.fonttype": "none"}):
             matplotlib.rcParams["font.size"] = 30
         assert [matplotlib.rcParams[key] for key in ("font.size", "svg.fonttype")] == [30, "path"]
 

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 import sceneaware_metrics as sam
 from sceneaware_metrics import report
-from sceneaware_metrics.report.lettering import short
+from sceneaware_metrics.report.text import shorten
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
 
@@ -193,8 +193,8 @@ def test_bad_settings_are_refused(result, keywords, message):
 
 
 def widths(axes, label):
-    (own,) = (bars for bars in axes.containers if bars.get_label() == label)
-    return [bar.get_width() for bar in own]
+    (found,) = (bars for bars in axes.containers if bars.get_label() == label)
+    return [bar.get_width() for bar in found]
 
 
 def test_causes_have_their_gains_and_counts(result):
@@ -237,7 +237,7 @@ def test_a_graded_cell_is_hatched_over_its_severe_share(ref, est, options):
     (axes,) = figure.axes
     (hatching,) = (cells for cells in axes.collections if cells.get_hatch())
     corners = [path.vertices[:4] for path in hatching.get_paths()]
-    shares = {cell_at(axes, *own.mean(0)): np.ptp(own[:, 0]) for own in corners}
+    shares = {cell_at(axes, *cell.mean(0)): np.ptp(cell[:, 0]) for cell in corners}
     assert shares == {("home", "dog"): 0.25, ("home", "car"): 1}
     assert legend(figure) == ["Mild share", "Severe share"]
 
@@ -333,8 +333,8 @@ def test_the_wrong_kind_of_object_is_named(plot, result):
 
 
 def test_long_names_keep_both_ends():
-    assert short("Electric_shaver_toothbrush") == "Electric_shaver_toothbrush"
-    name = short("team_" + "x" * 10_000 + "_run7")
+    assert shorten("Electric_shaver_toothbrush") == "Electric_shaver_toothbrush"
+    name = shorten("team_" + "x" * 10_000 + "_run7")
     assert name.startswith("team_") and name.endswith("_run7") and len(name) < 50
 
 

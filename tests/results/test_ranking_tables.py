@@ -101,10 +101,10 @@ def test_csv_is_wide_for_several_presets_and_long_on_request():
     assert [*wide["steady"]][:4] == ["system", "runs", *PRESETS]
     assert [float(row["value"]) for row in long] == board.ranking["value"].tolist()
     for row in long:
-        own, preset = wide[row["system"]], row["preset"]
-        assert own[preset] == row["value"]
+        wide_row, preset = wide[row["system"]], row["preset"]
+        assert wide_row[preset] == row["value"]
         for column in ("std", "rank", "low", "high", "p_value", "rank_by", "signature"):
-            assert own[f"{preset}_{column}"] == row[column]
+            assert wide_row[f"{preset}_{column}"] == row[column]
     one = sam.compare(REF, SYSTEMS)
     assert one.render("csv") == one.render("long-csv")
 
@@ -143,8 +143,10 @@ def test_each_system_shows_its_own_postprocessing():
         r"$\dagger$ Tuned on the very set",
     ):
         assert words in printed(board)
-    own = {row["system"]: row["signature"].split(" | ")[1] for row in rows_of(board.render("csv"))}
-    assert own == {
+    settings = {
+        row["system"]: row["signature"].split(" | ")[1] for row in rows_of(board.render("csv"))
+    }
+    assert settings == {
         "usual": "threshold:0.5",
         "smooth": "threshold:0.3 median_filter:3",
         "tuned": "threshold:0.25 tuned_on:ref",
@@ -169,9 +171,9 @@ def test_the_latex_compiles_in_a_float_and_in_the_text(tmp_path):
 def test_the_notes_do_not_claim_for_all_runs_what_only_one_has():
     ref = [(clip, "home", 0, 4, label) for clip in "abc" for label in ("dog", "cat")]
     scores = sam.Scores([[[0.9, 0.9]] * 5] * 3, [*"abc"], ["dog", "cat"], hop=1)
-    own = {"dog": 0.3, "cat": 0.4}
-    tuned = sam.System(scores, threshold=own, gate=dict.fromkeys("abc", "home"))
-    board = sam.compare(ref, {"a": sam.Runs([tuned, scores])}, incidence={"home": [*own]})
+    thresholds = {"dog": 0.3, "cat": 0.4}
+    tuned = sam.System(scores, threshold=thresholds, gate=dict.fromkeys("abc", "home"))
+    board = sam.compare(ref, {"a": sam.Runs([tuned, scores])}, incidence={"home": [*thresholds]})
     assert "threshold 0.5 or per class, partly gated by predicted scenes." in printed(board)
 
 
@@ -185,7 +187,7 @@ def test_pi_psds_and_causes_reach_every_table_of_several_presets():
     noisy = sam.Scores([[[0.9], [0.1], [0.1], [0.9], [0.5]]] * 3, [*"abc"], ["dog"], hop=1)
     settings = {"preset": ["psds1", PRESETS[1]], "try_filters": [1, 3], "diagnose": True}
     board = sam.compare(REF, {"a": SCORES, "b": noisy}, clips=5, **settings)
-    a, b = (own for own in board.results if own.preset.name == "psds1")
+    a, b = (result for result in board.results if result.preset.name == "psds1")
     assert [row[2] for row in table_of(board)[:2]] == ["psds1<br>PI-PSDS", "**1.0000**"]
     assert "each system's threshold, under intersection dtc:0.7 gtc:0.7." in printed(board)
     wide, long = (rows_of(board.render(format)) for format in ("csv", "long-csv"))
@@ -204,6 +206,6 @@ def test_the_csv_of_one_system_has_its_causes():
 
 def test_a_ranking_without_a_preset_goes_by_its_criterion():
     boards = [sam.compare(REF, SYSTEMS), sam.compare(REF, SYSTEMS, preset=PRESETS[1])]
-    board = sam.Leaderboard([result for own in boards for result in own.results])
+    board = sam.Leaderboard([result for part in boards for result in part.results])
     assert "Signature of segment length:1: " in board.render()
     assert float(rows_of(board.render("csv"))[0]["segment length:1_std"]) > 0
