@@ -1,43 +1,44 @@
-"""How often intervals cover the population's value, and equal systems seem to differ.
+"""How often intervals cover, and how often equally good systems seem to differ.
 
-python -m benchmarks.coverage [SEED [SHARE OF THE TRIALS [PART OF A REGIME'S NAME]]]
+An interval covers if it holds the mean of its value over all test sets of the regime.
+
+python -m benchmarks.coverage [SEED [FRACTION OF THE TRIALS [PART OF A ROW'S NAME]]]
 """
 
 import sys
+from zlib import crc32
 
 import numpy as np
+import pandas as pd
 
 import sceneaware_metrics as sam
-from sceneaware_metrics.analysis.estimates import Estimate
-from sceneaware_metrics.analysis.ranks import NOTABLE_P, standings
-from sceneaware_metrics.analysis.resampling import Bootstrap
+from sceneaware_metrics.analysis.estimates import Estimate, Method, average_runs, weighted_sum
+from sceneaware_metrics.analysis.ranks import NOTABLE_P, compare_all_pairs
 from sceneaware_metrics.core.counts import FALSE_ALARM, HIT, MISS
 
 from . import populations as made
-from .populations import Population
+from .populations import Population, Recordings
 
 SEED = 2027
-RESAMPLES = 200
-RATES = ("f_score", "hm", "iou", "error_rate")
+DRAWS = 199
+RATES = ("f_score", "hm", "iou", "error_rate", "precision", "recall", "fp_per_hour", "specificity")
 COUNTED = [f"{average}.{rate}" for average in ("micro", "macro", "scene_macro") for rate in RATES]
 AREAS = ["macro.auroc", "macro.partial_auroc", "macro.average_precision"]
-USUAL, WEAKER, RUNS_VARY = 0.75, 0.55, 0.03  # shares of the detections that a run keeps
 PSDS = ["psds", "scene_psds"]
+USUAL, WEAKER, RUNS_VARY = 0.75, 0.55, 0.03  # fractions of the detections that a run keeps
 
 
-def regimes(generator):
-    """Each population with the values to watch, and the number of test sets to draw from it."""
-    per_clip, event = {"incidence": "per-clip"}, {"criterion": "event"}
+def list_regimes(generator):
+    """Yield each population with the values to watch, and the number of test sets to draw."""
+    per_clip, event = {"incidence": "per-clip", "clips": 10.0}, {"criterion": "event"}
     ref, est = made.desed_events()
-    yield "DESED, events", Population(ref, est, 1168, per_clip | event), COUNTED, 400
-    scores, options = made.noisy_scores(ref, generator), per_clip | {"clips": 10.0}
-    yield "DESED, scores", Population(ref, scores, 1168, options), COUNTED + AREAS, 200
-    best = {"threshold": "best"}
-    yield "DESED, 300 clips, best", Population(ref, scores, 300, options | best), COUNTED, 200
-    points = Population(
-        ref, made.desed_operating_points()[2::5], 1168, options | {"preset": "psds2"}
-    )
-    yield "DESED, PSDS2", points, PSDS, 200
+    yield "DESED, events", Population(ref, est, 1168, per_clip | event), COUNTED, 1000
+    scores = made.noisy_scores(ref, generator)
+    yield "DESED, scores", Population(ref, scores, 1168, per_clip), COUNTED + AREAS, 400
+    best = per_clip | {"threshold": "best"}
+    yield "DESED, 300 clips, best thresholds", Population(ref, scores, 300, best), COUNTED, 1000
+    points = made.desed_operating_points()[2::5]
+    yield "DESED, PSDS2", Population(ref, points, 1168, per_clip | {"preset": "psds2"}), PSDS, 400
 
     ref, est = made.tut()
     for name, options in ("segments", {}), ("events", event):
@@ -45,130 +46,173 @@ def regimes(generator):
             f"TUT, {name}",
             Population(ref, est, 136, {"incidence": "tut"} | options),
             COUNTED,
-            600,
+            1000,
         )
 
     # A test set lacks some classes, whose names would look like misspellings of others.
-    ref, options = made.audioset(), per_clip | {"force": True}
+    ref, options = made.audioset(), {"incidence": "per-clip", "force": True}
     for name, labels in ("common", ref["event_label"]), ("any", ref["event_label"].unique()):
         est = made.perturbed(ref, generator, labels)
         for criterion in "segment", "event":
             population = Population(ref, est, 2693, options | {"criterion": criterion})
-            yield f"AudioSet, {criterion}s, errs to {name} class", population, COUNTED, 300
+            yield f"AudioSet, {criterion}s, confused with {name} classes", population, COUNTED, 400
 
     ref, options = made.balanced(generator), {"clips": 10.0, "preset": "psds1"}
     options["incidence"] = sam.Incidence.from_annotations(ref)
     similar, equal = (made.noisy_scores(ref, generator, spread) for spread in (0.3, 0))
-    yield "Similar classes, 1,168 clips", Population(ref, similar, 1168, options), PSDS, 250
-    yield "Equal classes, 1,168 clips", Population(ref, equal, 1168, options), PSDS, 250
-    yield "Equal classes, 400 clips", Population(ref, equal, 400, options), PSDS, 300
+    yield "Similar classes, 1,168 clips", Population(ref, similar, 1168, options), PSDS, 400
+    yield "Equal classes, 1,168 clips", Population(ref, equal, 1168, options), PSDS, 400
+    yield "Equal classes, 400 clips", Population(ref, equal, 400, options), PSDS, 1000
+
+    for name, recordings in {
+        "100 recordings, 120 species": Recordings(100, species=120),
+        "100 recordings, 3 false positives": Recordings(100, false_positives=0.03),
+        "10 recordings": Recordings(10),
+        "100 recordings, very unequal": Recordings(100, size_spread=1.5),
+        "25 recordings, very unequal": Recordings(25, size_spread=1.5),
+        "100 recordings, bursts": Recordings(100, burst_spread=1.5),
+        "25 recordings, extreme bursts": Recordings(25, burst_spread=2),
+    }.items():
+        yield name, recordings, COUNTED, 1000
 
 
-def needed_width(errors):
-    """Of the shortest interval that has fixed ends about the value, holds it, and covers 95 %."""
-    below = np.array([0, 0.01, 0.025, 0.04, 0.05])
-    low, high = np.quantile(errors, [below, below + 0.95], method="weibull")
-    return (high.clip(0) - low.clip(None, 0)).min()
+def measure_intervals(population, names, trials, generator):
+    """Return the coverage and relative width of each value, and how often there was a notice."""
+    overall, by_class, noticed = [], [], 0
+    for _ in range(trials):
+        result = population.draw(generator, bootstrap=DRAWS)
+        noticed += bool(result.uncertainty.notices)
+        known = [name for name in names if name in result.intervals or name in AREAS]
+        overall += [(name, result[name], *result.intervals[name]) for name in known]
+        measure = "psds" if result.rules.psds else "f_score"
+        columns = result.uncertainty.compute_intervals("class", measure)
+        by_class += zip(result.classes, *columns, strict=True)
+    table = summarise(overall)
+    table.loc[f"each class's {measure}"] = summarise(by_class).agg(
+        {"covers": "mean", "width": "median"}
+    )
+    return table, noticed / trials
 
 
-def coverage(population, names, trials, generator, **method):
-    """By name: the share of intervals that cover, and their mean width over the needed one."""
-    whole = population.whole()
-    names = [name for name in names if not np.isnan(whole[name])]
-    found = []
-    for trial in range(trials):
-        result = population.drawn(generator, **(method or {"bootstrap": RESAMPLES, "seed": trial}))
-        found.append([(result[name], *result.intervals[name]) for name in names])
-    for name, (value, low, high) in zip(names, np.transpose(found, (1, 2, 0)), strict=True):
-        assert method or ((low >= 0) & (low <= value) & (value <= high)).all(), name
-        covers = (low <= whole[name]) & (whole[name] <= high)
-        yield name, covers.mean(), (high - low).mean() / needed_width(value - whole[name])
+def summarise(intervals):
+    """Compute by name how often intervals cover, and their width over 3.92 standard deviations."""
+    table = pd.DataFrame(intervals, columns=["name", "value", "low", "high"]).dropna()
+    values = table.groupby("name")["value"]
+    table["covers"] = values.transform("mean").between(table["low"], table["high"])
+    table["width"] = (table["high"] - table["low"]) / (2 * 1.96 * values.transform("std"))
+    return table.groupby("name", sort=False)[["covers", "width"]].mean()
 
 
-def interval_table(generator, share, only=""):
-    yield "Regime", "Test sets", "Value", "Covers %", "Width / needed", "Goal"
-    for regime, population, names, trials in regimes(generator):
+def tabulate_intervals(seed, fraction, only):
+    yield "Regime", "Test sets", "Notice %", "Value", "Covers %", "Width / spread", "Goal"
+    for regime, population, names, trials in list_regimes(np.random.default_rng(seed)):
         if only not in regime:
             continue
-        trials = round(trials * share)
-        for name, covers, width in coverage(population, names, trials, generator):
+        trials = round(trials * fraction)
+        table, noticed = measure_intervals(population, names, trials, make_generator(seed, regime))
+        for name, covers, width in table.itertuples():
             verdict = "met" if covers >= 0.9 and width <= 1.5 else "**missed**"
-            yield regime, f"{trials}", name, f"{100 * covers:.1f}", f"{width:.2f}", verdict
+            yield regime, trials, percent(noticed), name, percent(covers), f"{width:.2f}", verdict
 
 
-class Rivals:
-    """Runs that keep each of the DESED baseline's detections by chance, on 300 drawn clips.
+def estimate_f(hits, false, true, first_unit=0):
+    """Make the estimate of micro F from each unit's counts, which is quicker than scoring."""
+    top, bottom = 2 * hits, hits + false + true
+    value = top.sum() / bottom.sum()
+    changes = (top.sum() - top) / (bottom.sum() - bottom) - value
+    names = first_unit + np.arange(len(true))
+    return Estimate(value, Method(DRAWS, int(true.sum())), names, changes, true / true.sum())
 
-    Their counts per clip are drawn directly, which is quick enough for thousands of rankings.
+
+def list_rankings():
+    """Yield functions that draw a test set, and return each system's estimate on it.
+
+    The systems are equally good, but a last one is added that is weaker.
     """
+    counts = sam.evaluate(*made.desed_events(), criterion="event").evaluation.counts
+    hits, false, misses = (
+        np.bincount(counts.where.clip[counts.outcome == outcome], minlength=1168)
+        for outcome in (HIT, FALSE_ALARM, MISS)
+    )
 
-    def __init__(self, generator):
-        self._generator, (ref, est) = generator, made.desed_events()
-        counts = sam.evaluate(ref, est, criterion="event").evaluation.counts
-        self._hits, self._false, misses = (
-            np.bincount(counts.where.clip[counts.outcome == outcome], minlength=1168)
-            for outcome in (HIT, FALSE_ALARM, MISS)
-        )
-        self._true = self._hits + misses
-        any_clips = ref[ref["filename"].isin(ref["filename"].unique()[:300])]
-        self._reference = sam.evaluate(any_clips, []).reference
+    def on_desed(runs, spreads, parts=(slice(0, 300),)):
+        def draw(generator):
+            clips = generator.integers(1168, size=parts[-1].stop)
 
-    def true_f(self, kept):
-        hits, false = (kept * own.sum() for own in (self._hits, self._false))
-        return 2 * hits / (hits + false + self._true.sum())
+            def run(kept):
+                found = generator.binomial([hits[clips], false[clips]], np.clip(kept, 0, 1))
+                columns = np.vstack([found, (hits + misses)[clips]])
+                each = [estimate_f(*columns[:, part], part.start) for part in parts]
+                return weighted_sum(each, [1] * len(parts))
 
-    def on_new_clips(self, systems, seed):
-        """The estimates of micro F, for each run's share of detections that it keeps."""
-        chosen = self._generator.integers(len(self._true), size=300)
-        draws = Bootstrap(self._reference, RESAMPLES, seed)
-        weights = np.array([np.ones(300), *draws])
+            means = [USUAL] * len(runs) + [WEAKER]
+            systems = zip(means, [*spreads, spreads[-1]], [*runs, runs[-1]], strict=True)
+            return [average_runs([*map(run, generator.normal(*system))]) for system in systems]
 
-        def estimate(kept):
-            hits, false = self._generator.binomial([self._hits[chosen], self._false[chosen]], kept)
-            values = weights @ (2 * hits) / (weights @ (hits + false + self._true[chosen]))
-            return Estimate(values[0], values[1:], draws, values[1:].mean() - values[0])
+        return draw
 
-        return [[estimate(kept) for kept in runs.clip(0, 1)] for runs in systems]
+    def on_recordings(count, systems):
+        def draw(generator):
+            true = 1 + generator.poisson(20 * generator.lognormal(0, 1.5, count))
 
+            def run(kept):
+                recall = generator.beta(10 * kept, 10 - 10 * kept, count)
+                wrong = generator.poisson(0.4 * true * generator.lognormal(0, 0.5, count))
+                return estimate_f(generator.binomial(true, recall), wrong, true)
 
-def ranking_table(generator, share):
-    yield "Runs of each system", "Rankings", "False alarm %", "Weaker found %", "Covers %"
-    boards = {f"1, of {count} systems": [(1, 0)] * count for count in (2, 5, 10, 20, 40)}
-    for runs in (2, 2), (3, 3), (5, 5), (1, 5), (2, 5), (3,) * 5, (2, 3, 5, 3, 5):
-        boards[str(runs)[1:-1]] = [(count, RUNS_VARY) for count in runs]
-    for runs in (2, 5), (3, 5), (3,) * 5:
-        usual = [(count, RUNS_VARY) for count in runs]
-        boards[f"{str(runs)[1:-1]}; the first varies 3x"] = [(runs[0], 3 * RUNS_VARY), *usual[1:]]
+            return [*map(run, [USUAL] * systems + [WEAKER])]
 
-    rivals, trials = Rivals(generator), round(1000 * share)
-    for name, systems in boards.items():
-        truth = rivals.true_f(generator.normal(USUAL, systems[0][1], 10_000)).mean()
-        found = []
-        for trial in range(trials):
-            kept = [generator.normal(USUAL, spread, runs) for runs, spread in systems]
-            *equal, weaker = rivals.on_new_clips([*kept, kept[-1] + WEAKER - USUAL], trial)
-            ranked = standings(equal, lower_is_better=False)
-            # No rank is wrong exactly if no two systems differ, the leader among them or not.
-            alarm = any(own.rank_low > 1 or own.p_value <= NOTABLE_P for own in ranked)
-            p_value = standings([*equal[:-1], weaker], lower_is_better=False)[-1].p_value
-            found.append([alarm, p_value <= NOTABLE_P, ranked[0].low <= truth <= ranked[0].high])
-        yield name, f"{trials}", *(f"{100 * mean:.1f}" for mean in np.mean(found, axis=0))
+        return draw
+
+    for systems in 2, 5, 20:
+        yield f"300 clips, {systems} systems", on_desed([1] * systems, [0] * systems)
+    for count, systems in (8, 5), (25, 2), (25, 5), (100, 5):
+        yield f"{count} very unequal recordings, {systems} systems", on_recordings(count, systems)
+    parts = slice(0, 300), slice(1, 301)
+    yield "Two parts that share all clips but one, 5 systems", on_desed([1] * 5, [0] * 5, parts)
+    for runs in (2, 2), (3, 3), (2, 5), (3,) * 5, (1, 5):
+        yield f"Runs: {str(runs)[1:-1]}", on_desed(runs, [RUNS_VARY] * len(runs))
+    for runs, factor in ((2, 5), 3), ((3, 5), 3), ((2, 3, 3, 3, 3), 10):
+        spreads = [factor * RUNS_VARY] + [RUNS_VARY] * (len(runs) - 1)
+        yield f"Runs: {str(runs)[1:-1]}; the first varies {factor}x", on_desed(runs, spreads)
 
 
-def main(seed=SEED, share=1.0, only=""):
-    generator = np.random.default_rng(int(seed))
-    tables = [interval_table(generator, float(share), only)]
-    if only in "rankings":
-        tables.append(ranking_table(generator, float(share)))
-    for table in tables:
+def tabulate_rankings(seed, fraction, only):
+    yield "Ranking", "Rankings", "False alarm %", "Weaker found %", "Covers %"
+    trials = round(2000 * fraction)
+    for name, draw in list_rankings():
+        if only not in f"rankings {name}":
+            continue
+        generator, found, intervals = make_generator(seed, name), [], []
+        for _ in range(trials):
+            *equal, weaker = draw(generator)
+            alarm = np.nanmin(compare_all_pairs(equal)) <= NOTABLE_P
+            found.append([alarm, compare_all_pairs([*equal[:-1], weaker])[-1, -2] <= NOTABLE_P])
+            intervals.append((name, equal[0].value, *equal[0].interval))
+        covers = summarise(intervals)["covers"].item()
+        yield name, trials, *map(percent, [*np.mean(found, axis=0), covers])
+
+
+def make_generator(seed, row):
+    """Give each row its own random numbers, so that it can be run alone."""
+    return np.random.default_rng([seed, crc32(row.encode())])
+
+
+def percent(fraction):
+    return f"{100 * fraction:.1f}"
+
+
+def main(seed=SEED, fraction=1.0, only=""):
+    for tabulate in tabulate_intervals, tabulate_rankings:
+        table = tabulate(int(seed), float(fraction), only)
         head = next(table)
         print(f"\n| {' | '.join(head)} |\n|{':--|' * len(head)}")
         for row in table:
-            print(f"| {' | '.join(row)} |", flush=True)
+            print(f"| {' | '.join(map(str, row))} |", flush=True)
 
 
 def rows(folder):
-    """Prints tables of its own shape, and adds no row to that of the timings."""
+    """Print tables of their own shape, and add no row to that of the timings."""
     main()
     return []
 

@@ -24,7 +24,7 @@ class ByClip:
         self._count = np.bincount(clip, minlength=len(clips))
         self._first = self._count.cumsum() - self._count
 
-    def of(self, chosen):
+    def select(self, chosen):
         count = self._count[chosen]
         rows = np.arange(count.sum()) + (self._first[chosen] - count.cumsum() + count).repeat(count)
         return self._events.iloc[rows].assign(filename=names(len(chosen)).repeat(count))
@@ -44,11 +44,8 @@ class Population:
     """The size of a test set."""
     options: dict
 
-    def whole(self):
-        return self._scored(np.arange(len(self._names)))
-
-    def drawn(self, generator, **method):
-        return self._scored(generator.integers(len(self._names), size=self.clips), **method)
+    def draw(self, generator, **method):
+        return self._score(generator.integers(len(self._names), size=self.clips), **method)
 
     @cached_property
     def _names(self):
@@ -59,8 +56,8 @@ class Population:
         est = {pd.DataFrame: [self.est], list: self.est, tuple: []}[type(self.est)]
         return [ByClip(table, self._names) for table in (self.ref, *est)]
 
-    def _scored(self, chosen, **method):
-        ref, *tables = (table.of(chosen) for table in self._tables)
+    def _score(self, chosen, **method):
+        ref, *tables = (table.select(chosen) for table in self._tables)
         if tables:
             est = sam.OperatingPoints(tables) if isinstance(self.est, list) else tables[0]
         else:
@@ -129,3 +126,46 @@ def noisy_scores(ref, generator, skill_spread=0.0):
         logits + 2 * generator.standard_normal(logits.shape, np.float32), 3, 1
     )
     return 1 / (1 + np.exp(-logits)), list(classes)
+
+
+@dataclass
+class Recordings:
+    """Simulated field recordings. Each has a few species, which call several times."""
+
+    count: int
+    species: int = 10
+    """Their frequencies follow Zipf's law."""
+    size_spread: float = 0.3
+    """The standard deviation of the logarithm of a recording's length."""
+    false_positives: float = 8.0
+    """The mean number in a recording of the median length."""
+    burst_spread: float = 0.3
+    """The standard deviation of the logarithm of a recording's rate of false positives."""
+
+    def draw(self, generator, **method):
+        ref, (est,), options = self.simulate(generator, systems=1)
+        return sam.evaluate(ref, est, **options, **method)
+
+    def simulate(self, generator, systems):
+        """Return a reference, the detections of equally good systems, and the options to score."""
+        size = generator.lognormal(0, self.size_spread, self.count)
+        seconds, clips = np.ceil(600 * size), np.arange(self.count)
+        frequency = 1 / np.arange(1, self.species + 1)
+        residents = generator.choice(self.species, (self.count, 4), p=frequency / frequency.sum())
+
+        def place_calls(clip, label):
+            onset = np.floor(generator.random(len(clip)) * seconds[clip])
+            columns = names(self.count)[clip], onset, onset + 1, names(self.species)[label]
+            return pd.DataFrame(dict(zip(COLUMNS, columns, strict=True)))
+
+        clip = clips.repeat(1 + generator.poisson(20 * size))
+        ref = place_calls(clip, residents[clip, generator.integers(4, size=len(clip))])
+        estimates = []
+        for _ in range(systems):
+            is_found = generator.random(len(clip)) < generator.beta(7, 3, self.count)[clip]
+            bursts = generator.lognormal(-(self.burst_spread**2) / 2, self.burst_spread, self.count)
+            wrong = clips.repeat(generator.poisson(self.false_positives * size * bursts))
+            false = place_calls(wrong, generator.integers(self.species, size=len(wrong)))
+            estimates.append(pd.concat([ref[is_found], false]))
+        durations = dict(zip(names(self.count), seconds, strict=True))
+        return ref, estimates, {"clips": durations, "force": True}

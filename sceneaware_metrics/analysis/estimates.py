@@ -1,93 +1,224 @@
-"""A value with its resamples, and the interval that follows. docs/uncertainty.md has the method."""
+"""A value with its leave-one-out changes, and the confidence interval that follows from them.
+
+docs/uncertainty.md describes the methods and gives their references.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..core.arrays import Array
-from .resampling import Draws, Jackknife
 
-LEVEL = 0.95
-BIAS_MARGIN = 1.5  # the true bias may be this many times the estimated one
+TAIL = 0.025  # on each side of a 95 % interval
+ROUNDING = 1e-20  # a variance below this is left over from floating-point sums
+SIGNS_AT_ONCE = 2**22
+
+
+class Method(NamedTuple):
+    """The number of random draws and their seed. No draws means DCASE's jackknife."""
+
+    draws: int
+    seed: int
+
+    def flip_signs(self, contributions: Array) -> Array:
+        """Sum rows x units with a random sign for each unit, and return rows x draws.
+
+        The same seed and number of units always give the same signs.
+        """
+        generator, units = np.random.default_rng(self.seed), contributions.shape[1]
+        batch, sums = max(1, SIGNS_AT_ONCE // units), []
+        for first in range(0, self.draws, batch):
+            is_kept = generator.integers(
+                2, size=(min(batch, self.draws - first), units), dtype=bool
+            )
+            sums.append(2 * contributions @ is_kept.T.astype(np.float64))
+        flipped: Array = np.hstack(sums) - contributions.sum(1, keepdims=True)
+        return flipped
+
+
+class Spread(NamedTuple):
+    """All that the interval of a value needs to know. Fields may be arrays, for many values."""
+
+    value: Any
+    count: Any
+    """The number of units without which the value is still defined."""
+    change_sum: Any
+    square_sum: Any
+    effective_units: Any
+    """Kish's effective number of units: 1 over the sum of their squared shares."""
+    units: Any
+    """The number of units that have a share."""
+    highest: float
+    step: Any
+    run_variance: float = 0.0
+    run_doubt: float = 0.0
+
+    @property
+    def variance(self) -> Any:
+        """The delete-one jackknife variance, plus the variance from the choice of runs."""
+        count = np.maximum(self.count, 1)
+        squares = np.maximum(self.square_sum - self.change_sum**2 / count, 0)
+        return (count - 1) / count * squares + self.run_variance
+
+    def compute_interval(self, method: Method) -> Array:
+        """Return the lower and the upper end. They are NaN where there is no interval."""
+        if method.draws:
+            ends = self._compute_gamma() if np.isinf(self.highest) else self._compute_beta()
+        else:
+            ends = self.compute_t_interval(method)
+        return np.where((self.count < 2) | np.isnan(self.value), np.nan, ends)
+
+    def compute_t_interval(self, method: Method) -> Array:
+        """Return Student's interval. DCASE's is moved by the jackknife's estimate of the bias."""
+        centre, units = self.value, self.effective_units
+        if not method.draws:
+            centre = centre - self.change_sum * (self.count - 1) / np.maximum(self.count, 1)
+            units = self.count
+        reach = self._compute_quantile(units) * np.sqrt(self.variance)
+        return np.array([centre - reach, centre + reach])
+
+    def _compute_quantile(self, units: Any) -> Any:
+        """Return Student's t, with the degrees of freedom of Welch and Satterthwaite."""
+        from scipy.special import stdtrit
+
+        variance = np.maximum(self.variance, ROUNDING)
+        doubt = (variance - self.run_variance) ** 2 / np.maximum(units - 1, 1) + self.run_doubt
+        return stdtrit(variance**2 / doubt, 1 - TAIL)
+
+    @property
+    def _adjusted_variance(self) -> Any:
+        """The variance times (t / z) ** 2. It is NaN if the units show no variation at all."""
+        from scipy.special import ndtri
+
+        widening = (self._compute_quantile(self.effective_units) / ndtri(1 - TAIL)) ** 2
+        return np.where(self.variance > ROUNDING, self.variance * widening, np.nan)
+
+    def _compute_beta(self) -> Array:
+        """Return the Clopper-Pearson interval at the effective sample size (Korn and Graubard)."""
+        from scipy.special import betaincinv
+
+        share = np.clip(self.value / self.highest, 0, 1)
+        size = share * (1 - share) * self.highest**2 / self._adjusted_variance
+        size = np.where(size > 0, size, np.maximum(self.units, 1))
+        right, wrong = size * share, size * (1 - share)
+        low = np.where(right > 0, betaincinv(right, wrong + 1, TAIL), 0)
+        high = np.where(wrong > 0, betaincinv(right + 1, wrong, 1 - TAIL), 1)
+        return np.array([low * self.highest, high * self.highest])
+
+    def _compute_gamma(self) -> Array:
+        """Return the gamma interval (Fay and Feuer), which is the exact one for a Poisson count."""
+        from scipy.special import gammaincinv
+
+        scale = self._adjusted_variance / np.where(self.value > 0, self.value, np.nan)
+        scale = np.where(scale > 0, scale, self.step)
+        count = self.value / scale
+        low = np.where(count > 0, gammaincinv(count, TAIL), 0)
+        ends: Array = np.array([low, gammaincinv(count + 1, 1 - TAIL)]) * scale
+        return ends
 
 
 class Estimate(NamedTuple):
-    """A value, and where it is resampled, its value under each of the draws."""
+    """A value, and how it changes when each unit is left out. Without a `method`, only a value."""
 
     value: float
-    samples: Array | None = None
-    draws: Draws | None = None
-    bias: float = 0.0
-    flattery: float = 0.0
-    """The bias that picking the thresholds on the scored set may add."""
-    upset: float = 0.0
-    """How far one more unit could move the value, of a kind that the resamples cannot show."""
-    highest: float = np.inf
-    """The top of the value's range."""
-    deviations: float = 1.96
-    """The interval's reach to either side, in deviations of the samples."""
+    method: Method | None = None
+    units: Array = np.empty(0)
+    """Their sorted names."""
+    changes: Array = np.empty(0)
+    """NaN for a unit without which the value is undefined."""
+    shares: Array = np.empty(0)
+    """Each unit's fraction of the reference, or of the time for a rate over time."""
+    highest: float = 1.0
+    """The top of the value's range, which may be infinite."""
+    step: float = 0.0
+    """How much one more error can add to an unbounded rate."""
+    run_variance: float = 0.0
+    """For a mean over runs, its variance from the choice of those runs."""
+    run_doubt: float = 0.0
+    """The sum of each system's squared `run_variance` over its degrees of freedom."""
 
     @property
-    def defined(self) -> Array:
-        return np.empty(0) if self.samples is None else self.samples[~np.isnan(self.samples)]
+    def spread(self) -> Spread:
+        defined = self.changes[~np.isnan(self.changes)]
+        return Spread(
+            self.value,
+            len(defined),
+            defined.sum(),
+            defined @ defined,
+            count_effective_units(self.shares.sum(), self.shares @ self.shares),
+            np.count_nonzero(self.shares),
+            self.highest,
+            self.step,
+            self.run_variance,
+            self.run_doubt,
+        )
 
     @property
     def interval(self) -> tuple[float, float] | None:
-        return self.widened(0)
-
-    def widened(self, reach: float) -> tuple[float, float] | None:
-        """The interval, with the `reach` of another, independent source of error."""
-        value, samples = self.value, self.defined
-        if len(samples) < 2 or np.isnan(value):
+        """The 95 % confidence interval, if there is one."""
+        if self.method is None:
             return None
-        if isinstance(self.draws, Jackknife):
-            bias, error = self.jackknife()
-            reach = np.hypot(reach, float(student(len(samples) - 1)) * error)
-            return float(value - bias - reach), float(value - bias + reach)
+        low, high = self.spread.compute_interval(self.method).tolist()
+        return None if np.isnan(low) else (low, high)
 
-        error = samples.std(ddof=1)
-        reach = np.hypot(reach, self.deviations * error)
-        # A bias that does not stand out from the noise must not pull in the interval's other end.
-        least = self.bias**3 / (self.bias**2 + error**2) if self.bias else 0.0
-        biases = [least, BIAS_MARGIN * self.bias, self.flattery or least]
-        low = value - max(biases) - np.hypot(reach, min(self.upset, 0))
-        high = value - min(biases) + np.hypot(reach, max(self.upset, 0))
-        return float(min(max(low, 0), value)), float(max(min(high, self.highest), value))
+    @property
+    def samples(self) -> Array | None:
+        """Draws around the value with its standard error, or the leave-one-out values for DCASE.
 
-    def jackknife(self) -> tuple[float, float]:
-        """The bias and the standard error, if the samples leave out one unit each."""
-        samples = self.defined
-        degrees = len(samples) - 1
-        return degrees * (samples.mean() - self.value), np.sqrt(degrees * samples.var())
+        All values on the same units get the same signs, so their draws are paired.
+        """
+        if self.method is None:
+            return None
+        if not self.method.draws:
+            return self.value + self.changes
+        spread = self.spread
+        count = max(spread.count, 1)
+        influences = (
+            np.nan_to_num(spread.change_sum / count - self.changes) * (1 - 1 / count) ** 0.5
+        )
+        samples: Array = self.value + self.method.flip_signs(influences[None])[0]
+        return samples
+
+
+def count_effective_units(size_sum: Any, square_sum: Any) -> Any:
+    """Return Kish's effective number of units, from the sums of their sizes and squared sizes."""
+    return size_sum**2 / np.where(square_sum > 0, square_sum, np.inf)
 
 
 def weighted_sum(parts: Sequence[Estimate], weights: Sequence[float]) -> Estimate:
-    """The total of a challenge's parts, or the mean of runs. The same clips have the same draws."""
-    value = float(np.dot([part.value for part in parts], weights))
-    samples = [part.samples for part in parts if part.samples is not None]
-    if len(samples) < len(parts) or len({len(own) for own in samples}) > 1:
+    """Add estimates, such as the parts of a challenge. Units with the same name are one unit."""
+    factors = np.array(weights, float)
+    value = float(factors @ [part.value for part in parts])
+    if any(part.method is None for part in parts):
         return Estimate(value)
-    added = np.dot(weights, [(own.bias, own.flattery, own.upset, own.highest) for own in parts])
-    bias, flattery, upset, highest = added
-    deviations = max(part.deviations for part in parts)
+    units = parts[0].units
+    if not all(part.units is units or np.array_equal(part.units, units) for part in parts):
+        units = np.unique(np.concatenate([part.units for part in parts]))
+    changes, shares = np.zeros((2, len(units)))
+    for part, factor in zip(parts, factors, strict=True):
+        rows = slice(None) if len(part.units) == len(units) else units.searchsorted(part.units)
+        changes[rows] += factor * part.changes
+        shares[rows] += abs(factor) * part.shares
     return Estimate(
-        value, np.dot(weights, samples), parts[0].draws, bias, flattery, upset, highest, deviations
+        value,
+        parts[0].method,
+        units,
+        changes,
+        shares / (shares.sum() or 1),
+        abs(factors) @ [part.highest for part in parts],
+        max(abs(factors) * [part.step for part in parts]),
+        factors**2 @ [part.run_variance for part in parts],
+        factors**4 @ [part.run_doubt for part in parts],
     )
 
 
-def student(degrees: Array | float, tail: Array | float = (1 - LEVEL) / 2) -> Array:
-    """What Student's t exceeds with the probability `tail`."""
-    from scipy.special import stdtrit
-
-    quantile: Array = -stdtrit(degrees, tail)
-    return quantile
-
-
-def deviations_for(units: float, resamples: int, tail: Array | float = (1 - LEVEL) / 2) -> Array:
-    """Student's t, for a deviation that is uncertain by both numbers and too small by the first."""
-    degrees = 1 / (1 / (units - 1) + 1 / (resamples - 1))
-    reach: Array = student(max(degrees, 1), tail) * np.sqrt(units / (units - 1))
-    return reach
+def average_runs(runs: Sequence[Estimate]) -> Estimate:
+    """Return the mean of one system's runs, with the variance between those runs."""
+    if len(runs) == 1:
+        return runs[0]
+    variance = float(np.var([run.value for run in runs], ddof=1)) / len(runs)
+    mean = weighted_sum(runs, [1 / len(runs)] * len(runs))
+    return mean._replace(run_variance=variance, run_doubt=variance**2 / (len(runs) - 1))

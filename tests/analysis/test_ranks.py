@@ -6,9 +6,9 @@ from scenarios import LABELS, described, evaluate, simulated_events, simulated_t
 from scipy import stats
 
 import sceneaware_metrics as sam
-from sceneaware_metrics.analysis.estimates import Estimate
-from sceneaware_metrics.analysis.ranks import standings
-from sceneaware_metrics.analysis.resampling import Bootstrap
+from sceneaware_metrics.analysis import ranks
+from sceneaware_metrics.analysis.estimates import Estimate, Method, weighted_sum
+from sceneaware_metrics.analysis.ranks import compare_all_pairs, standings
 
 TRUTH = simulated_truth(3, clips=8)
 EVENTS = simulated_events(TRUTH, 3)
@@ -20,11 +20,15 @@ def board(systems, **options):
     return sam.compare(ref, tables, incidence=TRUTH.incidence, clips=described(TRUTH), **options)
 
 
-def means_over_clips(clips, resamples):
-    """Makes the estimate of a mean from each clip's value."""
-    draws = Bootstrap(sam.evaluate(spans(np.zeros(clips), 4), []).reference, resamples, 0)
-    weights = np.array([*draws]) / clips
-    return lambda values: Estimate(values.mean(), weights @ values, draws)
+def means_over_clips(clips, draws, first=0):
+    """Return a function that makes the estimate of a mean from each clip's value."""
+    names, shares = np.arange(first, first + clips), np.full(clips, 1 / clips)
+
+    def estimate(values):
+        changes = (values.mean() - values) / (clips - 1)
+        return Estimate(values.mean(), Method(draws, 0), names, changes, shares)
+
+    return estimate
 
 
 def column(ranked, name):
@@ -45,31 +49,57 @@ def test_p_values_and_ranks_are_tukeys_for_normal_data(sign):
     assert column(ranked, "rank_high") == [4, 5, 5, 5, 5, 6]
 
 
-def test_two_systems_on_a_few_clips_get_the_paired_t_test():
+def test_two_systems_on_a_few_clips_get_the_exact_permutation_test():
     first, second = np.random.default_rng(1).normal([[0.4], [0]], size=(2, 12))
-    estimate = means_over_clips(12, 20_000)
+    estimate = means_over_clips(12, 50_000)
     ranked = standings([[estimate(first)], [estimate(second)]], lower_is_better=False)
-    assert ranked[1].p_value == pytest.approx(stats.ttest_rel(first, second).pvalue, rel=0.15)
+    exact = stats.permutation_test([first - second], np.mean, permutation_type="samples").pvalue
+    assert ranked[1].p_value == pytest.approx(exact, rel=0.1)
 
 
-def test_runs_alone_give_students_interval_and_test():
-    estimate, runs = means_over_clips(30, 20_000), [[0.50, 0.52, 0.57], [0.43, 0.48, 0.50]]
-    ranked = standings([[estimate(np.full(30, run)) for run in own] for own in runs], False)
+def test_runs_alone_give_welchs_test():
+    estimate, runs = means_over_clips(3000, 5000), [[0.50, 0.52, 0.57], [0.46, 0.48, 0.49, 0.5]]
+    ranked = standings([[estimate(np.full(3000, run)) for run in each] for each in runs], False)
     assert (ranked[0].value, ranked[0].std) == pytest.approx((0.53, np.std(runs[0], ddof=1)))
     interval = stats.ttest_1samp(runs[0], 0).confidence_interval()
-    assert (ranked[0].low, ranked[0].high) == pytest.approx(interval)
-    assert ranked[1].p_value == pytest.approx(stats.ttest_ind(*runs).pvalue, abs=0.01)
+    assert (ranked[0].low, ranked[0].high) == pytest.approx(interval, abs=0.005)
+    welch = stats.ttest_ind(*runs, equal_var=False).pvalue
+    assert ranked[1].p_value == pytest.approx(welch, abs=0.015)
 
 
-def test_a_gap_that_bias_explains_is_no_difference():
-    estimate, values = means_over_clips(100, 200), np.random.default_rng(0).normal(size=(2, 100))
-    ahead, behind = estimate(values[0] + 1), estimate(values[1])
-    assert standings([[ahead], [behind]], False)[1].p_value < 0.01
-    assert standings([[ahead], [behind._replace(bias=-0.7)]], False)[1].p_value > 0.5
-    assert standings([[ahead], [behind._replace(bias=0.7)]], False)[1].p_value < 0.01
+def test_one_entrant_with_very_different_runs_does_not_affect_other_pairs():
+    noise, estimate = np.random.default_rng(0), means_over_clips(100, 1000)
+    systems = [[0.75], [0.6], [0.1, 0.7], [0.3], [0.0]]
+    ranked = standings(
+        [[estimate(noise.normal(r, 0.1, 100)) for r in runs] for runs in systems], False
+    )
+    p_values = column(ranked, "p_value")
+    assert p_values[2] > 0.5
+    assert max(p_values[1], *p_values[3:]) < 0.01
+    assert column(ranked, "rank_low") == [1, 2, 1, 3, 4]
+    assert column(ranked, "rank_high") == [2, 3, 5, 4, 5]
 
 
-@pytest.mark.parametrize("runs", [[1] * 2, [1] * 20, [2, 2], [3, 3, 3], [1, 5], [2, 3, 5]], ids=str)
+def test_the_parts_of_a_total_are_paired_by_the_names_of_their_clips():
+    values = np.random.default_rng(0).random(201)
+    first, second = means_over_clips(200, 10)(values[:-1]), means_over_clips(200, 10, 1)(values[1:])
+    total = weighted_sum([first, second], [1, 2])
+    others = [np.ma.masked_where(np.arange(201) == clip, values) for clip in range(201)]
+    expected = [rest[:-1].mean() + 2 * rest[1:].mean() for rest in others]
+    assert (total.value + total.changes).tolist() == pytest.approx(expected)
+    assert total.highest == 3
+
+
+def test_batches_do_not_change_the_p_values(monkeypatch):
+    values = np.random.default_rng(0).normal(size=(5, 30)) + np.arange(5)[:, None] / 4
+    systems = [*map(means_over_clips(30, 100), values), Estimate(np.nan)]
+    at_once = compare_all_pairs(systems)
+    monkeypatch.setattr(ranks, "VALUES_AT_ONCE", 1)
+    np.testing.assert_array_equal(compare_all_pairs(systems), at_once)
+    assert np.isnan(at_once[-1]).all()
+
+
+@pytest.mark.parametrize("runs", [[1] * 2, [1] * 10, [2, 2], [3, 3, 3], [2, 5], [2, 3, 5]], ids=str)
 def test_equal_systems_seldom_differ_and_a_much_weaker_one_does(runs):
     noise, estimate, alarms = np.random.default_rng(0), means_over_clips(100, 200), []
     between_runs = 0.3 if max(runs) > 1 else 0
@@ -101,7 +131,9 @@ def test_the_ranking_resamples_runs_as_well_as_clips():
     both = ranking(sam.Runs)
     assert both["value"].tolist() == pytest.approx([0.7, 0.6])
     assert both["p_value"][1] > 0.5
-    assert both[["low", "high", "rank_low", "rank_high"]].values.tolist() == [[0, 1, 1, 2]] * 2
+    np.testing.assert_allclose(
+        both[["low", "high", "rank_low", "rank_high"]], [[0, 1, 1, 2]] * 2, atol=1e-3
+    )
 
 
 def test_equally_good_systems_differ_significantly_once_in_20():
@@ -118,9 +150,9 @@ def test_two_groups_show_no_significance():
         spans(np.zeros(40), 4),
         {"good": spans(np.zeros(40), 4), "bad": spans(np.zeros(40), 1)},
         clips={f"{clip:04}": {"group": str(clip % 2)} for clip in range(40)},
-        bootstrap=200,
+        bootstrap=4000,
     )
-    assert ranked.ranking["p_value"][1] == 0.5
+    assert ranked.ranking["p_value"][1] == pytest.approx(0.5, abs=0.03)
     assert "only 2 groups" in ranked.results[0].notices[0]
 
 
