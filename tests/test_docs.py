@@ -12,6 +12,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+RELEASED_PAGES = sorted((ROOT / "tests/stored").glob("manual-*/*.md"))
 EXTRAS = ("torch", "distributed")  # an example that uses one runs where it is installed
 BLOCK = re.compile(r"^```(\w+)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
@@ -61,8 +62,8 @@ def test_examples(page, cli, tmp_path, monkeypatch):
     run_page(page.read_text(), cli, tmp_path, monkeypatch)
 
 
-@pytest.mark.parametrize("page", sorted((ROOT / "tests/stored/manual").iterdir()), ids=name_of)
-def test_examples_of_the_first_release(page, cli, tmp_path, monkeypatch):
+@pytest.mark.parametrize("page", RELEASED_PAGES, ids=lambda page: f"{page.parent.name}/{page.name}")
+def test_examples_of_earlier_releases(page, cli, tmp_path, monkeypatch):
     run_page(page.read_text(), cli, tmp_path, monkeypatch)
 
 

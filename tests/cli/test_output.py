@@ -167,3 +167,33 @@ def test_a_failed_system_is_named_once_where_output_and_messages_meet(cli, forma
     command = [sys.executable, "-m", "sceneaware_metrics", *arguments]
     run = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, check=False)
     assert (run.returncode, run.stdout.count(b"broken.csv, line 2")) == (1, times)
+
+
+@pytest.mark.parametrize("command", [["tune"], []])
+def test_a_terminal_that_lacks_a_character_still_gets_the_output(command, cli, write, monkeypatch):
+    table = "filename,onset,offset,event_label,confidence\na,0,1,犬,0.9\nb,0,1,犬,0.8"
+    folder = write({"est.csv": table, "ref.csv": "a,0,1,犬\nb,0,1,犬"})
+    terminal = io.TextIOWrapper(io.BytesIO(), "cp1252")
+    terminal.isatty = lambda: True
+    monkeypatch.setattr(sys, "stdout", terminal)
+    assert cli(*command, "--ref", folder / "ref.csv", "--est", folder / "est.csv").status == 0
+    assert b"\\u72ac" in terminal.buffer.getvalue()
+
+
+@pytest.mark.parametrize(("estimate", "status"), [("est.csv", 0), ("missing.csv", 1)])
+@pytest.mark.parametrize("redirection", ["2>&-", "2>/dev/full"])
+def test_a_stderr_that_takes_nothing_changes_no_outcome(write, estimate, status, redirection):
+    folder = write({"ref.csv": "a.wav,0,1,dog", "est.csv": "filename,onset,offset,event_label"})
+    arguments = f"--ref {folder}/ref.csv --est {folder}/{estimate} {redirection}"
+    done = subprocess.run(
+        f"{sys.executable} -m sceneaware_metrics {arguments}", shell=True, capture_output=True
+    )
+    assert (done.returncode, b"Signature" in done.stdout) == (status, status == 0)
+
+
+def test_an_output_that_is_a_loop_of_links_is_refused(cli, write, tmp_path):
+    folder = write({"ref.csv": "a.wav,0,1,dog"})
+    (tmp_path / "loop.json").symlink_to("loop.json")
+    run = cli("--ref", folder / "ref.csv", "--est", folder / "ref.csv", "-o", "loop.json")
+    assert run.status == 1
+    assert run.err.startswith("Error: loop.json: ")
