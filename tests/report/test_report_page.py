@@ -11,10 +11,14 @@ import numpy as np
 import pytest
 
 import sceneaware_metrics as sam
-from sceneaware_metrics.report import plot_class_scores, write_report
+from sceneaware_metrics.report import plot_causes, plot_class_scores, write_report
+from sceneaware_metrics.report.page import _describe_costliest_cause
 from sceneaware_metrics.report.text import use_settings
 
-pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
+# Warnings of matplotlib and numpy are errors, but notices about the input are expected.
+pytestmark = pytest.mark.filterwarnings(
+    "error::UserWarning", "error::RuntimeWarning", "ignore::sceneaware_metrics.InputWarning"
+)
 
 MAP, CLASSES = "False positives by scene and class", "Scores per class"
 CURVES, CLIPS = "Threshold curves", "The worst clips"
@@ -302,3 +306,10 @@ def test_real_frame_scores_from_the_command(cli, tmp_path, shared):
         CURVES,
         CLIPS,
     ]
+
+
+def test_the_gain_of_an_error_rate_is_its_fall():
+    ref, est = [(0, 4, "dog")], [(0, 4, "dog"), (6, 7, "dog")]
+    result = sam.evaluate(ref, est, rank_by="micro.error_rate")
+    assert _describe_costliest_cause(result).endswith("lower micro ER from 0.2500 to 0.0000.")
+    assert [bar.get_width() for bar in plot_causes(result).axes[0].patches] == [0.25]

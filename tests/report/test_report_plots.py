@@ -11,7 +11,10 @@ import sceneaware_metrics as sam
 from sceneaware_metrics import report
 from sceneaware_metrics.report.text import shorten
 
-pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
+# Warnings of matplotlib and numpy are errors, but notices about the input are expected.
+pytestmark = pytest.mark.filterwarnings(
+    "error::UserWarning", "error::RuntimeWarning", "ignore::sceneaware_metrics.InputWarning"
+)
 
 
 def rows(axes):
