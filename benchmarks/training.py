@@ -16,18 +16,15 @@ from functools import partial
 import torch
 from torch import nn
 
-from sceneaware_metrics.training.blocks import Block, FirstBlock
-from sceneaware_metrics.training.devices import choose_device, working_on
 from sceneaware_metrics.training.fitting import Batch, train_step
-from sceneaware_metrics.training.methods import METHODS
-from sceneaware_metrics.training.model import Model
-from sceneaware_metrics.training.recurrence import BiGRU
-from sceneaware_metrics.training.settings import DataSummary, Recipe, Settings
+from sceneaware_metrics.training.model import Model, choose_device, use_device
+from sceneaware_metrics.training.network import BiGRU, Block, FirstBlock
+from sceneaware_metrics.training.settings import METHODS, DataSummary, Recipe, Settings
 
 SCENES, CLASSES, FRAMES, BANDS = 4, 25, 500, 64
 
 
-def block(inputs, outputs, pool):
+def build_block(inputs, outputs, pool):
     convolution = nn.Conv2d(inputs, outputs, 3, padding=1)
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.LeakyReLU(), nn.MaxPool2d(pool))
 
@@ -36,11 +33,13 @@ class PlainNetwork(nn.Module):
     def __init__(self):
         super().__init__()
         self.shared = nn.Sequential(
-            block(1, 128, (1, 8)), block(128, 128, (1, 2)), block(128, 128, (1, 2))
+            build_block(1, 128, (1, 8)),
+            build_block(128, 128, (1, 2)),
+            build_block(128, 128, (1, 2)),
         )
         self.scenes = nn.Sequential(
-            block(128, 256, (25, 1)),
-            block(256, 256, (20, 2)),
+            build_block(128, 256, (25, 1)),
+            build_block(256, 256, (20, 2)),
             nn.Flatten(),
             nn.Linear(256, 32),
             nn.LeakyReLU(),
@@ -54,7 +53,7 @@ class PlainNetwork(nn.Module):
         return self.scenes(maps), self.events(self.gru(maps.transpose(1, 2).flatten(2))[0])
 
 
-def plain_trainer(device):
+def make_plain_step(device):
     network = PlainNetwork().to(device)
     optimizer = torch.optim.RAdam(network.parameters(), 2e-4)
     scene_loss = nn.CrossEntropyLoss(reduction="sum")
@@ -71,46 +70,51 @@ def plain_trainer(device):
     return step
 
 
-def our_trainer(device):
+def make_train_sed_step(device):
     data = DataSummary(44100, [*map(str, range(SCENES))], [*map(str, range(CLASSES))], "", "")
     model = Model(Settings(METHODS["mtl"], 0, Recipe(), data), device)
     weights = torch.tensor([0.001] * SCENES + [1.0] * CLASSES, device=model.device)
     return lambda batch: train_step(model, batch, weights)
 
 
-def whole_steps(size, device):
+def pair_whole_steps(size, device):
     batch = Batch(
         features=torch.randn(size, FRAMES, BANDS),
-        real=torch.ones(size, FRAMES, dtype=torch.bool),
+        mask=torch.ones(size, FRAMES, dtype=torch.bool),
         active=torch.rand(size, FRAMES, CLASSES) < 0.05,
         scenes=torch.randint(SCENES, (size,)),
     )
-    yield "Whole step", partial(plain_trainer(device), batch), partial(our_trainer(device), batch)
+    yield (
+        "Whole step",
+        partial(make_plain_step(device), batch),
+        partial(make_train_sed_step(device), batch),
+    )
 
 
-def layers(size, device):
-    def there_and_back(layer, values):
+def pair_layers(size, device):
+    def make_pass(layer, values):
+        """Make a function that runs a layer forward and backward."""
         return lambda: layer(values).square().sum().backward()
 
     features = torch.randn(size, 1, FRAMES, BANDS, device=device)
     first = FirstBlock(128, 8).to(device)
-    plain = there_and_back(partial(Block.forward, first), features)
-    yield "Folded first block", plain, there_and_back(first.folded, features)
+    plain = make_pass(partial(Block.forward, first), features)
+    yield "Folded first block", plain, make_pass(first.forward_folded, features)
 
     sequence = torch.randn(size, FRAMES, 256, device=device, requires_grad=True)
     recurrence = BiGRU(256, 32).to(device)
-    plain = there_and_back(lambda values: recurrence.gru(values)[0], sequence)
-    yield "Paired GRU", plain, there_and_back(recurrence.paired, sequence)
+    plain = make_pass(lambda values: recurrence.gru(values)[0], sequence)
+    yield "Paired GRU", plain, make_pass(recurrence.forward_paired, sequence)
 
-    blocks = nn.Sequential(block(1, 128, (1, 8)), block(128, 128, (1, 2))).to(device)
+    blocks = nn.Sequential(build_block(1, 128, (1, 8)), build_block(128, 128, (1, 2))).to(device)
     last = copy.deepcopy(blocks).to(memory_format=torch.channels_last)
-    yield "Channels last", there_and_back(blocks, features), there_and_back(last, features)
+    yield "Channels last", make_pass(blocks, features), make_pass(last, features)
 
 
-def seconds(work, device):
+def measure_seconds(work, device):
     # One thread's CPU time is not disturbed by whatever else the machine does.
-    alone = device.type == "cpu" and torch.get_num_threads() == 1
-    clock = time.process_time if alone else time.perf_counter
+    is_one_thread = device.type == "cpu" and torch.get_num_threads() == 1
+    clock = time.process_time if is_one_thread else time.perf_counter
     start = clock()
     work()
     if device.type != "cpu":
@@ -126,7 +130,8 @@ def main():
     parser.add_argument("--steps", type=int, default=5, help="timed, after one to warm up")
     parser.add_argument("--layers", action="store_true", help="time the custom parts alone")
     arguments = parser.parse_args()
-    device, contests = choose_device(arguments.device), layers if arguments.layers else whole_steps
+    device = choose_device(arguments.device)
+    make_pairs = pair_layers if arguments.layers else pair_whole_steps
     torch.set_num_threads(arguments.threads)
     torch.manual_seed(0)
 
@@ -134,9 +139,12 @@ def main():
     print("| Work | Batch | Plain PyTorch (clips/s) | train-sed (clips/s) | Ratio |")
     print("|:--|--:|--:|--:|--:|")
     for size in arguments.batch_size or [8, 64]:
-        for name, *sides in contests(size, device):
-            with working_on(device):
-                turns = [[seconds(s, device) for s in sides] for _ in range(1 + arguments.steps)]
+        for name, *sides in make_pairs(size, device):
+            with use_device(device):
+                turns = [
+                    [measure_seconds(work, device) for work in sides]
+                    for _ in range(1 + arguments.steps)
+                ]
             plain, ours = (size / statistics.median(side) for side in zip(*turns[1:], strict=True))
             print(f"| {name} | {size} | {plain:.1f} | {ours:.1f} | {ours / plain:.2f}x |")
 

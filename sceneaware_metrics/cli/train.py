@@ -18,15 +18,11 @@ from sceneaware_metrics.cli.bars import progress_bars
 from sceneaware_metrics.cli.stderr import say
 from sceneaware_metrics.errors import escape_controls, listed
 from sceneaware_metrics.progress import track_progress
-from sceneaware_metrics.training import audio, experiment, prediction, summary, tables, tut
-from sceneaware_metrics.training.corpus import load_corpus
-from sceneaware_metrics.training.devices import choose_device, working_on
-from sceneaware_metrics.training.features import load_recordings
-from sceneaware_metrics.training.labelled import LabelledAudio
-from sceneaware_metrics.training.methods import METHODS, Method, choose_methods
-from sceneaware_metrics.training.model import Model
-from sceneaware_metrics.training.scored import score_runs
-from sceneaware_metrics.training.settings import Recipe
+from sceneaware_metrics.training import audio, experiment, prediction, summary, tut
+from sceneaware_metrics.training.data import Split, load_corpus, read_split
+from sceneaware_metrics.training.fitting import average_losses, tabulate_history
+from sceneaware_metrics.training.model import Model, choose_device, use_device
+from sceneaware_metrics.training.settings import METHODS, Method, Recipe, choose_methods
 from sceneaware_metrics.training.synthesis import synthesise
 
 
@@ -47,11 +43,11 @@ _PROBABILITY = _FiniteRange(0, 1)
 _NO_EVENTS = "{} would have no effect: cnn detects no events."
 
 
-def _option(name: str, kind: Any, help: str, **more: Any) -> Callable[[Any], Any]:
+def _make_option(name: str, kind: Any, help: str, **more: Any) -> Callable[[Any], Any]:
     return click.option(*name.split(), type=kind, help=help, show_default=True, **more)
 
 
-_device_option = _option(
+_device_option = _make_option(
     "--device",
     click.STRING,
     "cpu, cuda, cuda:N or mps.  [default: a GPU if there is one]",
@@ -66,35 +62,81 @@ def main() -> None:
 
 
 @main.command()
-@_option("--train", _EXISTING, "Training annotations: a table or a folder.", required=True)
-@_option("--val", _EXISTING, "Annotations on which to pick the epoch, thresholds and filters.")
-@_option("--eval held_out", _EXISTING, "Annotations of the clips to score.", required=True)
-@_option("--audio-root", _EXISTING_FOLDER, "Where file names start, if not beside the annotations.")
-@_option("--scene-pattern", click.STRING, "A regex whose one group is the scene in a file name.")
-@_option("--out", _FOLDER, "The experiment's folder.", required=True)
-@_option("--cache", _FOLDER, "Where features are kept, if not in OUT/features.")
+@_make_option("--train", _EXISTING, "Training annotations: a table or a folder.", required=True)
+@_make_option(
+    "--val",
+    _EXISTING,
+    "Validation annotations, used to select the epoch and tune the post-processing.",
+)
+@_make_option("--eval evaluation", _EXISTING, "Annotations of the clips to score.", required=True)
+@_make_option(
+    "--audio-root",
+    _EXISTING_FOLDER,
+    "The folder in which the file names start.  [default: the annotations' folder]",
+)
+@_make_option(
+    "--scene-pattern",
+    click.STRING,
+    "A regular expression whose one group is the scene in a file name.",
+)
+@_make_option("--out", _FOLDER, "The experiment's folder.", required=True)
+@_make_option("--cache", _FOLDER, "The folder in which features are kept.  [default: OUT/features]")
 @_device_option
-@_option("--method names", click.Choice(list(METHODS)), "Repeatable; all if absent.", multiple=True)
-@_option("--seeds", _COUNT, "Runs of each method, with seeds from 0.", default=1)
-@_option("--epochs", _COUNT, "Passes over the training split.", default=Recipe.epochs)
-@_option("--channels", _COUNT, "Width of the shared blocks.", default=Recipe.channels)
-@_option("--batch-size", _COUNT, "10 s chunks in a step.", default=Recipe.batch_size)
-@_option("--learning-rate", _POSITIVE, "Of RAdam.", default=Recipe.learning_rate)
-@_option(
+@_make_option(
+    "--method names",
+    click.Choice(list(METHODS)),
+    "A method to train. Repeat the option for several.  [default: all]",
+    multiple=True,
+)
+@_make_option(
+    "--seeds", _COUNT, "The number of runs of each method. Their seeds start at 0.", default=1
+)
+@_make_option(
+    "--epochs", _COUNT, "The number of passes over the training split.", default=Recipe.epochs
+)
+@_make_option(
+    "--channels",
+    _COUNT,
+    "The number of channels in the shared convolution blocks.",
+    default=Recipe.channels,
+)
+@_make_option(
+    "--batch-size",
+    _COUNT,
+    "The number of 10 s chunks in a training step.",
+    default=Recipe.batch_size,
+)
+@_make_option(
+    "--learning-rate",
+    _POSITIVE,
+    "The learning rate of the RAdam optimiser.",
+    default=Recipe.learning_rate,
+)
+@_make_option(
     "--threshold",
     _PROBABILITY,
-    f"Of detections, until --val tunes it.  [default: {Recipe.threshold}]",
+    f"The detection threshold, until --val tunes it.  [default: {Recipe.threshold}]",
 )
-@_option("--scene-weight --beta", _POSITIVE, "mtl, mtl-mfl*: lambda 1, or Tonami's beta.")
-@_option("--event-weight", _POSITIVE, "mtl, mtl-mfl*: lambda 2.")
-@_option("--eta", _EXPONENT, "mtl-mfl*: focusing exponent of scenes.")
-@_option("--gamma", _EXPONENT, "mtl-mfl*: focusing exponent of active frames.")
-@_option("--zeta", _EXPONENT, "mtl-mfl*: focusing exponent of inactive frames.")
-@_option("--temperature", _POSITIVE, "mtl-dwa: T.")
+@_make_option(
+    "--scene-weight --beta",
+    _POSITIVE,
+    "The scene loss weight of mtl and mtl-mfl* (Nada's lambda 1, Tonami's beta).",
+)
+@_make_option(
+    "--event-weight", _POSITIVE, "The event loss weight of mtl and mtl-mfl* (Nada's lambda 2)."
+)
+@_make_option("--eta", _EXPONENT, "The focusing exponent of scenes in mtl-mfl*.")
+@_make_option("--gamma", _EXPONENT, "The focusing exponent of active frames in mtl-mfl*.")
+@_make_option("--zeta", _EXPONENT, "The focusing exponent of inactive frames in mtl-mfl*.")
+@_make_option(
+    "--temperature",
+    _POSITIVE,
+    "The temperature of mtl-dwa. A higher one keeps the weights closer to 1.",
+)
 def run(
     train: Path,
     val: Path | None,
-    held_out: Path,
+    evaluation: Path,
     audio_root: Path | None,
     scene_pattern: str | None,
     out: Path,
@@ -104,7 +146,7 @@ def run(
     seeds: int,
     **options: Any,
 ) -> None:
-    """Train methods x seeds and print their scores.
+    """Train each method with each seed, and print their scores.
 
     Repeat the command to resume it, or to add methods, seeds or epochs.
     """
@@ -113,46 +155,50 @@ def run(
         raise SettingError(_NO_EVENTS.format("--threshold"))
     recipe = Recipe(**{f.name: given.pop(f.name) for f in fields(Recipe) if f.name in given})
     methods = choose_methods(names or METHODS, given)
-    for written, source in product(
-        filter(None, (out, cache)), filter(None, (train, val, held_out))
-    ):
+    roles = {"training": train, "validation": val, "evaluation": evaluation}
+    sources = {role: source for role, source in roles.items() if source}
+    cache = cache or out / "features"
+    for written, source in product((out, cache), sources.values()):
         if written.resolve().is_relative_to(source.resolve()):
-            raise SettingError(
-                f"{written} lies among the annotations in {source}. Put it elsewhere."
-            )
-    scenes_suffice = not any(method.event_weight for method in methods.values())
+            raise SettingError(f"{written} is among the annotations in {source}. Put it elsewhere.")
+    needs_events = any(method.event_weight for method in methods.values())
 
-    @functools.cache  # one table may serve as two splits
-    def read(source: Path) -> LabelledAudio:
-        return LabelledAudio.read(source, audio_root, scene_pattern, scenes_suffice)
+    @functools.cache  # One table may serve as two splits.
+    def read(source: Path) -> Split:
+        return read_split(source, audio_root, scene_pattern, needs_events)
 
-    splits = read(train), read(val) if val else None, read(held_out)
-    _conduct(splits, methods, seeds, recipe, device, out, cache)
+    splits = {role: read(source) for role, source in sources.items()}
+    _run_experiment(splits, methods, seeds, recipe, device, out, cache)
 
 
 @main.command()
-@_option("--out", _FOLDER, "Where the data and the runs go.", default="train-sed-demo")
+@_make_option("--out", _FOLDER, "The folder for the data and the runs.", default="train-sed-demo")
 @_device_option
 def demo(out: Path, device: torch.device) -> None:
     """Synthesise a tiny data set, train two small models on it and score them."""
-    summary.check_room(out)
-    splits = []
-    for seed, (name, clips_per_scene) in enumerate([("development", 16), ("evaluation", 6)]):
+    summary.check_output_files(out)
+    splits = {}
+    for role, name, clips_per_scene, seed in [
+        ("training", "development", 16, 0),
+        ("evaluation", "evaluation", 6, 1),
+    ]:
         table = out / "synthetic-data" / f"{name}.tsv"
-        if not table.exists():  # it is written last
+        if not table.exists():  # The table is written after the audio.
             synthesise(table, clips_per_scene, seed)
-        splits.append(LabelledAudio.read(table, audio_root=None, scene_pattern=None))
+        splits[role] = read_split(table)
     recipe = Recipe(channels=16, epochs=15, batch_size=4, learning_rate=0.01)
     methods = choose_methods(["crnn", "mtl-mfl1"], {})
-    _conduct((splits[0], None, splits[1]), methods, 1, recipe, device, out, None)
+    _run_experiment(splits, methods, 1, recipe, device, out, out / "features")
 
 
 @main.command()
 @click.argument("checkpoint", type=_FILE)
 @click.argument("sources", metavar="AUDIO...", type=_EXISTING, nargs=-1, required=True)
-@_option("--out", _FOLDER, "A folder without predictions.", required=True)
-@_option("--threshold", _PROBABILITY, "Of detections, if not the run's.")
-@_option("--postprocess", _FILE, "Thresholds and filters from `score-sed tune`, if not the run's.")
+@_make_option(
+    "--out", _FOLDER, "The output folder. It must not contain predictions yet.", required=True
+)
+@_make_option("--threshold", _PROBABILITY, "The detection threshold.  [default: the run's]")
+@_make_option("--postprocess", _FILE, "A file from `score-sed tune`.  [default: the run's]")
 @_device_option
 def predict(
     checkpoint: Path,
@@ -172,101 +218,108 @@ def predict(
             raise InputError(f"{out / name} exists. Delete it, or choose another --out.")
     if len(model.history) < recipe.epochs:
         say("Notice", f"{checkpoint} has had {len(model.history)} of {recipe.epochs} epochs.")
-    chosen = _postprocess_of(model, checkpoint, postprocess, threshold)
-    paths = audio.gather(sources)
-    prediction.score_files(paths)
-    recordings = load_recordings(paths, model.settings.data.sample_rate)
-    model.return_to_best_epoch()
-    with working_on(device):
+    chosen = _choose_postprocess(model, checkpoint, postprocess, threshold)
+    paths = audio.collect_audio(sources)
+    prediction.name_score_files(paths)
+    recordings = audio.load_recordings(paths, model.settings.data.sample_rate)
+    model.restore_best_epoch()
+    with use_device(device):
         predictions = prediction.predict(model, recordings)
     prediction.write_predictions(predictions, chosen, out)
-    _tell(f"Predictions for {len(recordings)} file(s) are in {out}.")
+    _report(f"Predictions for {len(recordings)} file(s) are in {out}.")
 
 
 @main.command("fetch-tut")
 @click.argument("folder", type=_FOLDER)
-@click.option("--yes", is_flag=True, help="Accept the size and the licence without a question.")
+@click.option("--yes", is_flag=True, help="Accept the size and the licence without being asked.")
 def fetch_tut(folder: Path, yes: bool) -> None:
     """Download the papers' TUT recordings and annotations into FOLDER."""
-    downloads = tut.catalogue()
-    if missing := tut.to_download(downloads, folder):
+    downloads = tut.list_downloads(folder)
+    if missing := [download for download in downloads if not download.path.exists()]:
         size = decimal(sum(download.size for download in missing))
-        _tell(f"{len(missing)} file(s) to download: {size}, and more than that again unpacked.")
-        _tell(tut.TERMS)
+        _report(
+            f"{len(missing)} file(s) to download: {size}. Unpacked, they need more space than that."
+        )
+        _report(tut.TERMS)
         if not (yes or click.confirm("Download?", err=True)):
             raise click.ClickException("Nothing was downloaded.")
-    tut.fetch(downloads, folder, _tell)
-    _tell(
+    tut.fetch(downloads, folder, _report)
+    _report(
         f"The data is in {folder}. The .zip files in {folder / tut.ARCHIVES_FOLDER} may be deleted."
     )
 
 
-def _postprocess_of(
+def _choose_postprocess(
     model: Model, checkpoint: Path, file: Path | None, threshold: float | None
 ) -> Postprocess:
-    """What is given, over the run's own. A threshold alone replaces the run's filters too."""
-    own, usual = checkpoint.with_name(experiment.POSTPROCESS_FILE), model.settings.recipe.threshold
+    """Choose the post-processing that the user gave, or else that of the run.
+
+    A threshold that is given alone also replaces the run's filters.
+    """
+    run_threshold = model.settings.recipe.threshold
     if file is None and threshold is None and model.validations and model.settings.classes:
-        if own.exists():
-            file = own
+        tuned = checkpoint.with_name(experiment.POSTPROCESS_FILE)
+        if tuned.exists():
+            file = tuned
         else:
             say(
-                "Notice", f"{own} is absent, so the threshold is {usual:g} and nothing is filtered."
+                "Notice",
+                f"{tuned} is absent, so the threshold is {run_threshold:g}, without a filter.",
             )
-    return Postprocess.of(file, threshold).over(Postprocess(usual))
+    return Postprocess.of(file, threshold).over(Postprocess(run_threshold))
 
 
-def _conduct(
-    splits: tuple[LabelledAudio, LabelledAudio | None, LabelledAudio],
+def _run_experiment(
+    splits: Mapping[str, Split],
     methods: Mapping[str, Method],
     seeds: int,
     recipe: Recipe,
     device: torch.device,
     out: Path,
-    cache: Path | None,
+    cache: Path,
 ) -> None:
-    summary.check_room(out)
-    with experiment.exclusive(out), working_on(device):
-        corpus = load_corpus(*splits, methods, cache or out / "features")
+    """Train the runs that are not finished, then summarise all the finished runs in `out`."""
+    summary.check_output_files(out)
+    with experiment.lock_folder(out), use_device(device):
+        corpus = load_corpus(splits, methods, cache)
         for notice in corpus.notices:
             say("Notice", notice)
-        runs = experiment.plan(out, corpus, recipe, methods, seeds)
-        left = [each for each in runs if not each.finished]
-        if summary.has_other_reference(out, corpus):
-            say("Notice", "The evaluation annotations have changed, so all runs are scored anew.")
-        named = zip(("training", "validation", "evaluation"), splits, strict=True)
-        sizes = [f"{len(split.paths)} {name}" for name, split in named if split]
-        _tell(f"Files: {', '.join(sizes)}.")
-        _tell(f"{len(left)} of {len(runs)} run(s) to train, on {device}.")
-        for each in track_progress(left, "Runs"):
-            each.complete(corpus, device, functools.partial(_tell_epoch, each))
-            _tell(f"Finished {each.folder}.")
-        finished = [each for each in experiment.started_runs(out) if each.finished]
-        shorter = [each for each in finished if each.settings.recipe.epochs < recipe.epochs]
-        if shorter:
-            names = listed([each.name for each in shorter])
-            say("Notice", f"The summary leaves out the runs with fewer epochs: {names}.")
-        results = score_runs([each for each in finished if each not in shorter], corpus)
-        summary.write_summary(out, results, corpus)
-    for notice, owners in results.notices.items():
+        runs = experiment.plan_runs(out, corpus, recipe, methods, seeds)
+        unfinished = [run for run in runs if not run.is_finished]
+        if summary.has_reference_changed(out, corpus):
+            say("Notice", "The evaluation annotations have changed, so all runs are scored again.")
+        sizes = [f"{len(split.paths)} {role}" for role, split in splits.items()]
+        _report(f"Files: {', '.join(sizes)}.")
+        _report(f"{len(unfinished)} of {len(runs)} run(s) to train, on {device}.")
+        for run in track_progress(unfinished, "Runs"):
+            run.complete(corpus, device, _report_epoch)
+            _report(f"Finished {run.folder}.")
+        finished = [run for run in experiment.find_started_runs(out) if run.is_finished]
+        if shorter := [run.name for run in finished if run.settings.recipe.epochs < recipe.epochs]:
+            say("Notice", f"The summary leaves out the runs with fewer epochs: {listed(shorter)}.")
+        comparable = [run for run in finished if run.name not in shorter]
+        overview, notices = summary.write_summary(out, comparable, corpus)
+    for notice, run_names in notices.items():
         if notice not in corpus.notices:
-            say("Notice", f"{', '.join(owners)}: {notice}")
-    click.echo(tables.as_markdown(tables.overview(results)))
-    _tell(f"All tables and plots: {out / summary.SUMMARY_FILE}")
+            say("Notice", f"{', '.join(run_names)}: {notice}")
+    click.echo(overview)
+    _report(f"All tables and plots: {out / summary.SUMMARY_FILE}")
 
 
-def _tell_epoch(run: experiment.Run, epoch: experiment.Epoch) -> None:
-    recipe = run.settings.recipe
-    facts = [f"{head} loss {loss:.3g}" for head, loss in epoch.losses.items()]
-    if epoch.validation:
-        heads = zip(("scene", "event"), epoch.validation, strict=True)
+def _report_epoch(run: experiment.Run, model: Model, detected_nothing: bool) -> None:
+    """Print the losses and any validation scores of the epoch that has just been trained."""
+    recipe, epoch = run.settings.recipe, len(model.history)
+    losses = average_losses(tabulate_history(model, first_epoch=epoch - 1)).loc[epoch]
+    facts = [f"{head} loss {loss:.3g}" for head, loss in losses.items()]
+    if model.validations:
+        heads = zip(("scene", "segment"), model.validations[-1], strict=True)
         scores = ", ".join(f"{head} F {value:.1%}" for head, value in heads if value is not None)
-        facts.append(f"validation {scores} (best epoch: {epoch.best})")
-    if epoch.detects_nothing:
+        facts.append(f"validation {scores} (best epoch: {model.best_epoch})")
+    if detected_nothing:
         facts.append(f"detects nothing above {recipe.threshold:g}")
-    _tell(f"{run.name}, epoch {epoch.number} of {recipe.epochs}: {', '.join(facts)}")
+    _report(f"{run.name}, epoch {epoch} of {recipe.epochs}: {', '.join(facts)}")
 
 
-def _tell(message: str) -> None:
+def _report(message: str) -> None:
     # Progress bars replace sys.stderr, to keep such lines above them.
     click.echo(escape_controls(message), file=sys.stderr)

@@ -1,1 +1,1 @@
-"""The papers' systems: audio in, predictions out. Needs the `train` extra."""
+"""Train and score the systems of the papers. This package needs the `train` extra."""

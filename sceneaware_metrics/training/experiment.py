@@ -1,4 +1,7 @@
-"""An experiment's folder: one run for each method and seed, never mixed and never redone."""
+"""Plan, train and resume the runs of an experiment: one run for each method and seed.
+
+The runs in one folder always share their data and recipe, and finished work is never repeated.
+"""
 
 import json
 import re
@@ -6,33 +9,40 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
 import pandas as pd
 import torch
 from filelock import FileLock, Timeout
 
-from sceneaware_metrics import InputError, Postprocess, SettingError
+from sceneaware_metrics import (
+    InputError,
+    Postprocess,
+    SettingError,
+    System,
+    evaluate,
+    evaluate_scenes,
+    tune,
+)
 from sceneaware_metrics.atomic import write_text
 from sceneaware_metrics.core.tracks import DEFAULT_THRESHOLD
 from sceneaware_metrics.errors import option
 from sceneaware_metrics.progress import track_progress
-from sceneaware_metrics.training.corpus import Corpus
-from sceneaware_metrics.training.fitting import (
-    HISTORY_COLUMNS,
-    history_table,
-    mean_losses,
-    train_epoch,
-)
-from sceneaware_metrics.training.methods import METHODS, Method
+from sceneaware_metrics.training.data import SEGMENTS, Corpus, Split
+from sceneaware_metrics.training.fitting import tabulate_history, train_epoch
 from sceneaware_metrics.training.model import Model, Validation
-from sceneaware_metrics.training.prediction import predict, write_predictions, write_table
-from sceneaware_metrics.training.settings import Recipe, Settings, differences
-from sceneaware_metrics.training.validation import (
-    VALIDATION_COLUMNS,
-    tuned_postprocess,
-    validate,
-    validation_table,
+from sceneaware_metrics.training.prediction import (
+    predict,
+    select_scenes,
+    write_predictions,
+    write_table,
+)
+from sceneaware_metrics.training.settings import (
+    METHODS,
+    Method,
+    Recipe,
+    Settings,
+    describe_changes,
 )
 
 SETTINGS_FILE = "settings.json"
@@ -40,21 +50,20 @@ CHECKPOINT_FILE = "checkpoint.pt"
 POSTPROCESS_FILE = "postprocess.json"
 VALIDATION_FILE = "validation_scores.tsv"
 HISTORY_FILE = "history.tsv"
-"""Written last, so it marks a finished run."""
-
-
-class Epoch(NamedTuple):
-    """What a run tells while it trains."""
-
-    number: int
-    losses: dict[str, float]
-    validation: Validation | None
-    best: int
-    detects_nothing: bool
+"""This file is written last, so it marks a finished run."""
+VALIDATION_COLUMNS = {
+    "epoch": int,
+    "scene_f": float,
+    "event_f": float,
+    "score": float,
+    "kept": bool,
+}
 
 
 @dataclass(frozen=True)
 class Run:
+    """One method with one seed, in the folder `METHOD/seedN`."""
+
     folder: Path
     settings: Settings
 
@@ -67,38 +76,45 @@ class Run:
         return f"{self.method}/{self.folder.name}"
 
     @property
-    def finished(self) -> bool:
-        """A run that was finished with fewer epochs is not."""
-        marked = (self.folder / HISTORY_FILE).exists()
-        return marked and _stored_settings(self.folder) == self.settings
+    def is_finished(self) -> bool:
+        """Whether the run has been completed with these settings, including the epochs."""
+        return (self.folder / HISTORY_FILE).exists() and _read_run(self.folder) == self
 
-    def complete(self, corpus: Corpus, device: torch.device, tell: Callable[[Epoch], None]) -> None:
-        """Does whatever is left of the run."""
-        model, checkpoint = self._model(device), self.folder / CHECKPOINT_FILE
-        self.folder.mkdir(parents=True, exist_ok=True)
+    def complete(
+        self, corpus: Corpus, device: torch.device, report: Callable[["Run", Model, bool], None]
+    ) -> None:
+        """Train the remaining epochs and write the run's files.
+
+        After each epoch, `report` gets the run, the model and whether it detected nothing.
+        """
+        folder, settings = self.folder, self.settings
+        checkpoint = folder / CHECKPOINT_FILE
+        model = Model.load(checkpoint, device) if checkpoint.exists() else Model(settings, device)
+        if model.settings.seed != settings.seed or describe_changes(
+            model.settings, settings.method, settings.recipe, settings.data
+        ):
+            raise InputError(f"{checkpoint} belongs to another run. Move it elsewhere.")
+        model.settings = settings
+        folder.mkdir(parents=True, exist_ok=True)
         for outdated in (HISTORY_FILE, POSTPROCESS_FILE):
-            (self.folder / outdated).unlink(missing_ok=True)
-        write_text(self.folder / SETTINGS_FILE, json.dumps(self.settings.to_dict(), indent=2))
-        epochs_left = range(len(model.history) + 1, self.settings.recipe.epochs + 1)
-        for number in track_progress(epochs_left, f"Epochs of {self.name}"):
-            silent, validation = train_epoch(model, corpus.examples), None
+            (folder / outdated).unlink(missing_ok=True)
+        write_text(folder / SETTINGS_FILE, json.dumps(settings.to_dict(), indent=2))
+
+        remaining = range(len(model.history), settings.recipe.epochs)
+        for _ in track_progress(remaining, f"Epochs of {self.name}"):
+            detected_nothing = train_epoch(model, corpus.examples)
             if corpus.validation:
-                model.record(validation := validate(model, corpus.validation))
+                model.record_validation(validate(model, corpus.validation))
             model.save(checkpoint)
-            tell(Epoch(number, mean_losses(model), validation, model.best_epoch, silent))
-        if not epochs_left:
-            model.save(checkpoint)  # it may have been planned for more epochs
-        self._write_outputs(model, corpus)
+            report(self, model, detected_nothing)
+        if not remaining:
+            model.save(checkpoint)  # The stored settings may ask for more epochs.
+        _write_outputs(model, corpus, folder)
 
-    def history(self) -> pd.DataFrame:
-        return self._epochs_table(HISTORY_FILE, HISTORY_COLUMNS)
-
-    def validation_scores(self) -> pd.DataFrame:
-        return self._epochs_table(VALIDATION_FILE, VALIDATION_COLUMNS)
-
-    def _epochs_table(self, name: str, columns: Mapping[str, type]) -> pd.DataFrame:
+    def read_table(self, name: str, columns: Mapping[str, type]) -> pd.DataFrame:
+        """Read the history or the validation scores, and check that no epoch is missing."""
         try:
-            # Labels such as "NA" are text.
+            # Labels such as "NA" must stay text.
             table = pd.read_csv(
                 self.folder / name, sep="\t", dtype=columns, keep_default_na=False, na_values=""
             )[list(columns)]
@@ -106,38 +122,55 @@ class Run:
                 raise ValueError("the last epoch is missing")
         except (FileNotFoundError, KeyError, ValueError) as error:
             raise InputError(
-                f"{self.folder / name} is empty, cut short or not as train-sed wrote it. Delete "
+                f"{self.folder / name} is empty, incomplete or not as train-sed wrote it. Delete "
                 f"{self.folder / HISTORY_FILE} and repeat the command, which writes the run's "
                 "tables again from its checkpoint."
             ) from error
         return table
 
-    def _model(self, device: torch.device) -> Model:
-        checkpoint = self.folder / CHECKPOINT_FILE
-        if not checkpoint.exists():
-            return Model(self.settings, device)
-        model = Model.load(checkpoint, device)
-        if model.settings.with_epochs(self.settings.recipe.epochs) != self.settings:
-            raise InputError(f"{checkpoint} belongs to another run. Move it away.")
-        model.settings = self.settings
-        return model
 
-    def _write_outputs(self, model: Model, corpus: Corpus) -> None:
-        model.return_to_best_epoch()
-        postprocess = Postprocess(self.settings.recipe.threshold)
-        if corpus.validation:
-            write_table(validation_table(model), self.folder / VALIDATION_FILE)
-            postprocess = tuned_postprocess(model, corpus.validation) or postprocess
-        # The folder's scores, as `score-sed` reads them, must give its predictions.
-        if self.settings.classes and postprocess != Postprocess(DEFAULT_THRESHOLD):
-            postprocess.save(self.folder / POSTPROCESS_FILE)
-        write_predictions(predict(model, corpus.evaluation.recordings), postprocess, self.folder)
-        write_table(history_table(model), self.folder / HISTORY_FILE)
+def validate(model: Model, split: Split) -> Validation:
+    """Score the model at the recipe's threshold, without tuning any post-processing."""
+    probabilities, scores = predict(model, split.recordings)
+    scene_f = event_f = None
+    if probabilities is not None:
+        scene_f = float(evaluate_scenes(split.clip_scenes, select_scenes(probabilities)).accuracy)
+    if scores is not None:
+        system = System(scores, threshold=model.settings.recipe.threshold)
+        event_f = float(evaluate(split.events, system, **_build_rules(model, split)).value)
+    return Validation(scene_f, event_f)
+
+
+def _build_rules(model: Model, split: Split) -> dict[str, Any]:
+    """Build the keywords with which the validation split is scored and tuned."""
+    # The model may detect classes that the split lacks. The annotations were checked before
+    # training, so `force` keeps a further check from ending a long run.
+    classes = sorted({*model.settings.classes, *split.classes})
+    return {"criterion": SEGMENTS, "classes": classes, "force": True}
+
+
+def _write_outputs(model: Model, corpus: Corpus, folder: Path) -> None:
+    """Tune the best epoch on the validation split, and predict the evaluation split with it."""
+    model.restore_best_epoch()
+    postprocess = Postprocess(model.settings.recipe.threshold)
+    if split := corpus.validation:
+        rows = [
+            (epoch, *scores, scores.score, epoch == model.best_epoch)
+            for epoch, scores in enumerate(model.validations, 1)
+        ]
+        write_table(pd.DataFrame(rows, columns=list(VALIDATION_COLUMNS)), folder / VALIDATION_FILE)
+        if (scores := predict(model, split.recordings).scores) is not None:
+            postprocess = tune(split.events, scores, **_build_rules(model, split)).postprocess
+    # `score-sed` must get the same detections from the folder's scores.
+    if model.settings.classes and postprocess != Postprocess(DEFAULT_THRESHOLD):
+        postprocess.save(folder / POSTPROCESS_FILE)
+    write_predictions(predict(model, corpus.evaluation.recordings), postprocess, folder)
+    write_table(tabulate_history(model), folder / HISTORY_FILE)
 
 
 @contextmanager
-def exclusive(out: Path) -> Iterator[None]:
-    """Keeps a second command out of the folder. The lock ends with the process."""
+def lock_folder(out: Path) -> Iterator[None]:
+    """Keep other commands out of the folder. The lock is released when the process ends."""
     out.mkdir(parents=True, exist_ok=True)
     try:
         with FileLock(out / ".lock", timeout=0):
@@ -149,25 +182,23 @@ def exclusive(out: Path) -> Iterator[None]:
         ) from error
 
 
-def plan(
+def plan_runs(
     out: Path, corpus: Corpus, recipe: Recipe, methods: Mapping[str, Method], seeds: int
 ) -> list[Run]:
-    """The runs asked for, seed by seed, provided that they agree with those already there."""
-    for run in started_runs(out):
-        old = run.settings.with_epochs(recipe.epochs)
-        changes = [
-            *differences(old.recipe, recipe),
-            *differences(old.data, corpus.summary),
-            *differences(old.method, methods.get(run.method, old.method)),
-        ]
-        if changes:
+    """List the requested runs seed by seed, after checking that they fit the runs in `out`."""
+    for run in find_started_runs(out):
+        method = methods.get(run.method, run.settings.method)
+        if changes := describe_changes(run.settings, method, recipe, corpus.summary):
             raise SettingError(
-                f"{run.folder} was trained under other settings or on other data: "
+                f"{run.folder} was trained with other settings or on other data: "
                 f"{'; '.join(changes)}. Restore them, or choose another {option('out')}."
             )
-        if (trained := _epochs_had(run, recipe.epochs)) > recipe.epochs:
+        epochs, checkpoint = run.settings.recipe.epochs, run.folder / CHECKPOINT_FILE
+        if epochs > recipe.epochs and checkpoint.exists():
+            epochs = len(Model.load(checkpoint).history)  # The run may have been interrupted.
+        if epochs > recipe.epochs:
             raise SettingError(
-                f"{run.folder} has had {trained} epochs. Give {option('epochs', trained)} or "
+                f"{run.folder} has had {epochs} epochs. Give {option('epochs', epochs)} or "
                 f"more, or choose another {option('out')}."
             )
     return [
@@ -177,33 +208,25 @@ def plan(
     ]
 
 
-def _epochs_had(run: Run, wanted: int) -> int:
-    """Or a bound that is no more than `wanted`, which saves opening the checkpoint."""
-    planned, checkpoint = run.settings.recipe.epochs, run.folder / CHECKPOINT_FILE
-    if planned <= wanted or run.finished or not checkpoint.exists():
-        return planned
-    return len(Model.load(checkpoint).history)
+def find_started_runs(out: Path) -> list[Run]:
+    """Find the runs in a folder, ordered by method and seed.
+
+    A run that failed in its first epoch has only a settings file. It does not count as started.
+    """
+    return [
+        _read_run(folder)
+        for method in METHODS
+        for folder in sorted(out.glob(f"{method}/*"), key=lambda path: (len(path.name), path))
+        if re.fullmatch(r"seed\d+", folder.name)
+        and any(path.name != SETTINGS_FILE for path in folder.glob("[!.]*"))
+    ]
 
 
-def started_runs(out: Path) -> list[Run]:
-    """Runs with work to lose, in the papers' order. One that failed in epoch 1 binds nothing."""
-    runs = []
-    for method in METHODS:
-        folders = (path for path in out.glob(f"{method}/*") if re.fullmatch(r"seed\d+", path.name))
-        started = (
-            Run(folder, _stored_settings(folder))
-            for folder in folders
-            if any(path.name != SETTINGS_FILE for path in folder.glob("[!.]*"))
-        )
-        runs += sorted(started, key=lambda run: run.settings.seed)
-    return runs
-
-
-def _stored_settings(folder: Path) -> Settings:
+def _read_run(folder: Path) -> Run:
     try:
-        return Settings.from_dict(json.loads((folder / SETTINGS_FILE).read_bytes()))
+        return Run(folder, Settings.from_dict(json.loads((folder / SETTINGS_FILE).read_bytes())))
     except (FileNotFoundError, KeyError, TypeError, ValueError) as error:
         raise InputError(
-            f"{folder} holds files but no {SETTINGS_FILE} that this version of train-sed wrote. "
-            f"Move it away, or choose another {option('out')}."
+            f"{folder} contains files but no {SETTINGS_FILE} that this version of train-sed can "
+            f"read. Move the folder elsewhere, or choose another {option('out')}."
         ) from error

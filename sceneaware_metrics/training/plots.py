@@ -1,102 +1,109 @@
-"""Learning curves, and Nada et al.'s figures: each scene's recall, and the loss weights."""
+"""Draw the learning curves, and the figures of Nada et al.: scene recall and loss weights."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Sequence
+from typing import Any
 
-import numpy as np
 import pandas as pd
-from matplotlib import colormaps
-from matplotlib.axes import Axes
+from cycler import cycler
+from matplotlib import rc_context, rcParamsDefault
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 
-from sceneaware_metrics import SceneResult
 from sceneaware_metrics.errors import escape_controls
+from sceneaware_metrics.training.experiment import (
+    HISTORY_FILE,
+    VALIDATION_COLUMNS,
+    VALIDATION_FILE,
+    Run,
+)
+from sceneaware_metrics.training.fitting import HISTORY_COLUMNS, average_losses, average_terms
+from sceneaware_metrics.training.settings import METHODS
 
+_LEARNING_PANELS = {
+    "scene": "Scene training loss",
+    "event": "Event training loss",
+    "scene_f": "Scene micro F on the validation split",
+    "event_f": "Segment-based micro F on the validation split",
+}
 _PARTS = {"scene": "scene", "active": "active frames", "inactive": "inactive frames"}
-_COLOURS = [*colormaps["tab10"](range(10))] * 4
-_STYLES = [style for style in ("-", "--", ":", "-.") for _ in range(10)]
-
-
-def scene_recall(scenes: Mapping[str, list[SceneResult]]) -> Figure:
-    """Figure 2, with the standard deviation over seeds."""
-    recalls = {
-        method: 100 * pd.concat([seed.by_scene["recall"] for seed in seeds], axis=1)
-        for method, seeds in scenes.items()
+_LEGEND_ROWS = 16
+# Labels are users' text, so "$" must not start a formula. The line styles tell 40 classes apart.
+_use_label_style = rc_context(
+    {
+        "text.parse_math": False,
+        "axes.prop_cycle": cycler(linestyle=["-", "--", ":", "-."])
+        * rcParamsDefault["axes.prop_cycle"],
     }
-    means = pd.DataFrame({method: table.mean(axis=1) for method, table in recalls.items()})
-    spreads = pd.DataFrame({method: table.std(axis=1) for method, table in recalls.items()})
-    figure = Figure(figsize=(4 + len(means), 4), layout="constrained")
-    axes = means.plot.bar(ax=figure.subplots(), yerr=spreads.fillna(0), width=0.8, legend=False)
-    axes.set_xticklabels(map(escape_controls, means.index), rotation=0, parse_math=False)
+)
+
+
+def plot_learning_curves(runs: Sequence[Run]) -> Figure:
+    """Plot each run's losses, and below them any validation scores. A dot marks the kept epoch."""
+    is_validated = runs[0].settings.data.validation_digest
+    layout: list[Any] = (
+        [["scene", "event"], ["scene_f", "event_f"]] if is_validated else [["scene", "event"]]
+    )
+    figure = Figure(figsize=(11, 3.5 * len(layout)), layout="constrained")
+    panels, lines = figure.subplot_mosaic(layout, sharex=True), {}
+    for run in runs:
+        curves = average_losses(run.read_table(HISTORY_FILE, HISTORY_COLUMNS)).assign(kept=False)
+        if is_validated:
+            scores = run.read_table(VALIDATION_FILE, VALIDATION_COLUMNS).set_index("epoch")
+            curves = curves.assign(**scores)
+        colour = f"C{list(METHODS).index(run.method)}"
+        for name in curves.columns.intersection(list(panels)):
+            (lines[run.method],) = panels[name].plot(
+                curves[name], "o-", markevery=curves["kept"], color=colour, linewidth=1
+            )
+    for name, axes in panels.items():
+        scale = "log" if name in layout[0] else "linear"
+        axes.set(title=_LEARNING_PANELS[name], xlabel="Epoch", yscale=scale)
+        axes.locator_params("x", integer=True)
+    title = "Dots: kept epochs" if is_validated else None
+    figure.legend(lines.values(), lines, title=title, loc="outside right upper")
+    return figure
+
+
+@_use_label_style
+def plot_scene_recall(recalls: pd.DataFrame) -> Figure:
+    """Plot Figure 2: the mean recall of each scene, with its standard deviation over seeds.
+
+    `recalls` has a column for each scene and a row for each run, indexed by method.
+    """
+    seeds = (100 * recalls).rename(columns=escape_controls).groupby(level=0, sort=False)
+    figure = Figure(figsize=(4 + recalls.shape[1], 4), layout="constrained")
+    axes = figure.subplots()
+    seeds.mean().T.plot.bar(ax=axes, yerr=seeds.std().T.fillna(0), rot=0, legend=False)
     axes.set(xlabel="", ylabel="Recall (%)", ylim=(0, 100))
     figure.legend(loc="outside right upper")
     return figure
 
 
-def learning_curves(
-    histories: Mapping[str, list[pd.DataFrame]], validations: Mapping[str, list[pd.DataFrame]]
-) -> Figure:
-    """A line for each run and head: the loss above, and any validation scores below."""
-    rows = 2 if validations else 1
-    figure = Figure(figsize=(11, 3.5 * rows), layout="constrained")
-    grid = figure.subplots(rows, 2, squeeze=False, sharex=True)
-    colours = dict(zip(histories, _COLOURS, strict=False))
-    for column, head in zip(grid.T, ("scene", "event"), strict=True):
-        for method, seeds in histories.items():
-            for history in seeds:
-                own = history[(history["part"] == "scene") == (head == "scene")]
-                sums = own.groupby("epoch")[["loss", "terms"]].sum()
-                column[0].plot(sums["loss"] / sums["terms"], color=colours[method], linewidth=1)
-            for scores in validations.get(method, []):
-                percent = 100 * scores.set_index("epoch")[f"{head}_f"]
-                kept = np.flatnonzero(scores["kept"]).tolist()
-                column[1].plot(percent, "o-", markevery=kept, color=colours[method], linewidth=1)
-        column[0].set(title=f"{head.capitalize()}s", ylabel="Training loss", yscale="log")
-        if validations:
-            column[1].set(ylabel="Validation micro F (%); a dot is kept", ylim=(0, 101))
-        column[-1].set_xlabel("Epoch")
-        column[-1].locator_params(axis="x", integer=True)
-    lines = [Line2D([], [], color=colour, label=method) for method, colour in colours.items()]
-    figure.legend(handles=lines, loc="outside right upper")
-    return figure
-
-
-def loss_weights(histories: Mapping[str, pd.DataFrame]) -> Figure:
-    """Figures 3 and 4 in the upper row, 5 and 6 in the lower, averaged over seeds."""
+@_use_label_style
+def plot_loss_weights(runs: Sequence[Run]) -> Figure:
+    """Plot Figures 3 and 4 in the upper row and Figures 5 and 6 below, averaged over seeds."""
+    histories = pd.concat(
+        run.read_table(HISTORY_FILE, HISTORY_COLUMNS).assign(method=run.method) for run in runs
+    ).groupby("method", sort=False)
     figure = Figure(figsize=(2.5 + 3.5 * len(histories), 7), layout="constrained")
-    upper, lower = figure.subplots(2, len(histories), squeeze=False, sharex=True)
-    for column, (method, history) in enumerate(histories.items()):
-        parts = _mean_weights(history, "part")[list(_PARTS)].rename(columns=_PARTS)
-        classes = _mean_weights(history[history["part"] == "active"], "label")
-        for axes, lines in ((upper[column], parts), (lower[column], classes)):
-            _draw(axes, lines, with_legend=column == len(histories) - 1)
-        upper[column].set_title(method)
-        lower[column].set_xlabel("Epoch")
-    upper[0].set_ylabel("Mean loss weight")
-    lower[0].set_ylabel("Mean weight of a class's active frames")
+    grid = figure.subplots(2, len(histories), squeeze=False, sharex=True)
+    for column, (method, history) in zip(grid.T, histories, strict=True):
+        groupings = {
+            "Mean loss weight": history["part"].map(_PARTS),
+            "Mean weight of active frames": history["label"].where(history["part"] == "active"),
+        }
+        for axes, (title, groups) in zip(column, groupings.items(), strict=True):
+            weights = average_terms(history, history["weight"] * history["terms"], groups)
+            lines = axes.plot(weights, linewidth=1.2)
+            axes.set(title=method, xlabel="Epoch", ylabel=title, ylim=0)
+            axes.locator_params("x", integer=True)
+            if axes in grid[:, -1]:
+                axes.legend(
+                    lines,
+                    map(escape_controls, weights),
+                    loc="upper left",
+                    bbox_to_anchor=(1, 1),
+                    fontsize="small",
+                    ncols=math.ceil(len(lines) / _LEGEND_ROWS),
+                )
     return figure
-
-
-def _mean_weights(history: pd.DataFrame, by: str) -> pd.DataFrame:
-    weighted = history.assign(total=history["weight"] * history["terms"])
-    sums = weighted.groupby(["epoch", by])[["total", "terms"]].sum()
-    return (sums["total"] / sums["terms"]).unstack()
-
-
-def _draw(axes: Axes, lines: pd.DataFrame, with_legend: bool) -> None:
-    axes.set_prop_cycle(color=_COLOURS, linestyle=_STYLES)
-    handles = axes.plot(lines.index, lines.to_numpy(), linewidth=1.2)
-    axes.set_ylim(bottom=0)
-    axes.locator_params(axis="x", integer=True)
-    if with_legend:
-        labels = [escape_controls(label) for label in lines.columns]
-        legend = axes.legend(
-            handles,
-            labels,
-            loc="upper left",
-            bbox_to_anchor=(1, 1),
-            fontsize="small",
-            ncols=1 + (len(labels) - 1) // 16,
-        )
-        for text in legend.get_texts():
-            text.set_parse_math(False)

@@ -1,6 +1,6 @@
-"""Applying a model to recordings, and writing what it finds."""
+"""Apply a model to recordings, and write its predictions."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,10 +11,9 @@ import torch
 from sceneaware_metrics import InputError, Postprocess, Scores
 from sceneaware_metrics.atomic import atomic_write
 from sceneaware_metrics.core.names import path_parts
-from sceneaware_metrics.progress import track_progress
-from sceneaware_metrics.training import chunks
-from sceneaware_metrics.training.features import Recording
+from sceneaware_metrics.training.audio import Recording
 from sceneaware_metrics.training.model import Model
+from sceneaware_metrics.training.network import batch_chunks, list_chunks, stack_chunks
 
 EVENTS_FILE = "predictions.tsv"
 SCENES_FILE = "scenes.tsv"
@@ -25,71 +24,82 @@ _CHUNKS_AT_ONCE = 8
 
 
 class Predictions(NamedTuple):
-    """A part is None if the model has no such head."""
+    """The outputs of the two heads. An output is None if the model lacks that head."""
 
     probabilities: pd.DataFrame | None
-    """clips x scenes"""
+    """Clips x scenes."""
     scores: Scores | None
 
 
 @torch.inference_mode()
-def predict(model: Model, recordings: Sequence[Recording]) -> Predictions:
-    """A recording's chunks are joined, and its scenes' log-probabilities averaged over frames."""
+def predict(model: Model, recordings: Mapping[str, Recording]) -> Predictions:
+    """Compute the scene probabilities and the frame scores of each recording.
+
+    The frame scores of a recording's chunks are joined. The chunks' scene log-probabilities are
+    averaged, with each chunk weighted by its number of frames.
+    """
     model.network.eval()
-    settings, features = model.settings, [each.features for each in recordings]
-    clips, lengths = [each.name for each in recordings], np.array([len(each) for each in features])
-    evidence, frames = torch.zeros(len(clips), len(settings.scenes), dtype=torch.float64), []
-    for some in track_progress(chunks.batches(chunks.cut(features), _CHUNKS_AT_ONCE), "Predicting"):
-        values, real = chunks.stack(features, some)
-        logits = model.network(values.to(model.device), real.to(model.device))
-        if logits.scenes is not None:
-            summed = logits.scenes.cpu().double().log_softmax(1) * real.sum(1, keepdim=True)
-            evidence.index_add_(0, torch.tensor([chunk.recording for chunk in some]), summed)
-        if logits.events is not None:
-            frames.append(logits.events.sigmoid().cpu()[real].numpy())
+    settings, clips = model.settings, list(recordings)
+    features = [recording.features for recording in recordings.values()]
+    lengths = np.array(list(map(len, features)))
+    log_sums, frames = torch.zeros(len(clips), len(settings.scenes)).double(), []
+    for batch in batch_chunks(list_chunks(features), _CHUNKS_AT_ONCE, "Predicting"):
+        values, mask = stack_chunks(features, batch)
+        scene_logits, event_logits = model.network(values.to(model.device), mask.to(model.device))
+        if settings.scenes:
+            weighted = scene_logits.cpu().double().log_softmax(1) * mask.sum(1, keepdim=True)
+            log_sums.index_add_(0, torch.tensor([index for index, _ in batch]), weighted)
+        if settings.classes:
+            frames.append(event_logits.sigmoid().cpu()[mask].numpy())
 
     probabilities = scores = None
     if settings.scenes:
-        shares = (evidence / torch.from_numpy(lengths)[:, None]).softmax(1).numpy()
-        probabilities = pd.DataFrame(shares, pd.Index(clips, name="filename"), settings.scenes)
+        values = (log_sums / torch.tensor(lengths)[:, None]).softmax(1)
+        index = pd.Index(clips, name="filename")
+        probabilities = pd.DataFrame(values.numpy(), index, settings.scenes)
     if settings.classes:
         blocks = np.split(np.concatenate(frames), lengths.cumsum()[:-1])
-        edges = [each.frame_edges for each in recordings]
-        scores = Scores(blocks, clips=clips, classes=settings.classes, timestamps=edges)
+        edges = [recording.frame_edges for recording in recordings.values()]
+        scores = Scores(blocks, clips, settings.classes, timestamps=edges)
     return Predictions(probabilities, scores)
 
 
-def likeliest_scenes(probabilities: pd.DataFrame) -> pd.DataFrame:
-    """Columns filename and scene_label."""
-    return probabilities.idxmax(axis=1).rename("scene_label").reset_index()
+def select_scenes(probabilities: pd.DataFrame) -> pd.DataFrame:
+    """Select each clip's most probable scene, as the columns filename and scene_label."""
+    return probabilities.idxmax(axis=1).reset_index(name="scene_label")
 
 
 def write_predictions(predictions: Predictions, postprocess: Postprocess, folder: Path) -> None:
+    """Write the frame scores, detections, scenes and scene probabilities into a folder."""
     probabilities, scores = predictions
     if scores is not None:
-        events = postprocess.detections(scores)  # first, since it may refuse them
-        for file, (_, table) in zip(score_files(scores.clips), scores.tables(), strict=True):
+        events = postprocess.detections(scores)  # This may fail, so it comes before any writing.
+        for file, (_, table) in zip(name_score_files(scores.clips), scores.tables(), strict=True):
             write_table(table, folder / SCORES_FOLDER / file)
         write_table(events, folder / EVENTS_FILE)
     if probabilities is not None:
-        write_table(likeliest_scenes(probabilities), folder / SCENES_FILE)
+        write_table(select_scenes(probabilities), folder / SCENES_FILE)
         write_table(probabilities.reset_index(), folder / PROBABILITIES_FILE)
 
 
-def score_files(clips: Iterable[str]) -> list[str]:
-    """Each clip's file, which stays inside the scores folder whatever the clip's name."""
-    owners: dict[str, str] = {}
+def name_score_files(clips: Iterable[str]) -> list[str]:
+    """Name each clip's score file, so that it stays inside the scores folder.
+
+    Two clips that would get the same file are an error.
+    """
+    clip_by_file: dict[str, str] = {}
     for clip in clips:
-        inside = [part for part in path_parts(clip) if part != ".." and not part.endswith(":")]
-        file = f"{'/'.join(inside)}.tsv"
-        if owners.setdefault(file, clip) != clip:
+        parts = [part for part in path_parts(clip) if part != ".." and not part.endswith(":")]
+        file = f"{'/'.join(parts)}.tsv"
+        if clip_by_file.setdefault(file, clip) != clip:
             raise InputError(
-                f"{owners[file]} and {clip} would share the scores {file}. Rename one."
+                f"{clip_by_file[file]} and {clip} would share the score file {file}. Rename one."
             )
-    return list(owners)
+    return list(clip_by_file)
 
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
+    """Write a tab-separated file, and create its folder if necessary."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with atomic_write(path) as temporary:
         table.to_csv(temporary, sep="\t", index=False, lineterminator="\n")

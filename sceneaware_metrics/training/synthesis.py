@@ -1,4 +1,4 @@
-"""A tiny scene-labelled data set made from tones and noise, for the demo."""
+"""Synthesise the demo's tiny data set with scenes and events from tones and noise."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -17,7 +17,7 @@ Wave = NDArray[np.float64]
 _RATE = 16000
 _CLIP_SECONDS = 10
 _EVENTS_PER_CLIP = 4
-# From the phase of an event's pitch, which varies around 1 Hz.
+# Each sound is a function of a phase whose frequency varies around 1 Hz between events.
 _SOUNDS: dict[str, Callable[[Wave], Wave]] = {
     "beep": lambda phase: np.sin(2000 * phase),
     "bird": lambda phase: np.sin(4500 * phase + 60 * np.sin(9 * phase)),
@@ -33,14 +33,14 @@ _SCENES = {
 
 
 def synthesise(table: Path, clips_per_scene: int, seed: int) -> None:
-    """Writes annotations to `table`, and the audio into a folder of that name beside it."""
+    """Write annotations to `table`, and the audio into a folder of the same name beside it."""
     random = np.random.default_rng(seed)
     (table.parent / table.stem).mkdir(parents=True, exist_ok=True)
     rows = []
     for scene in _SCENES:
         for number in range(clips_per_scene):
             clip = f"{table.stem}/{scene}_{number:02}.wav"
-            samples, events = _mix(scene, random)
+            samples, events = _mix_clip(scene, random)
             with atomic_write(table.parent / clip) as temporary:
                 soundfile.write(temporary, samples, _RATE, format="WAV")
             rows += [(clip, scene, *event) for event in events]
@@ -48,7 +48,10 @@ def synthesise(table: Path, clips_per_scene: int, seed: int) -> None:
     write_table(pd.DataFrame(rows, columns=columns), table)
 
 
-def _mix(scene: str, random: np.random.Generator) -> tuple[Wave, list[tuple[float, float, str]]]:
+def _mix_clip(
+    scene: str, random: np.random.Generator
+) -> tuple[Wave, list[tuple[float, float, str]]]:
+    """Mix random events into a scene's noise. Return the samples and the events."""
     band, labels = _SCENES[scene]
     noise = random.normal(scale=random.uniform(0.01, 0.03), size=_CLIP_SECONDS * _RATE)
     samples = signal.sosfilt(signal.butter(1, band, "bandpass", fs=_RATE, output="sos"), noise)

@@ -19,13 +19,12 @@ from click.testing import CliRunner
 import sceneaware_metrics as sam
 from sceneaware_metrics.cli.train import main
 from sceneaware_metrics.errors import in_command
-from sceneaware_metrics.training import experiment
-from sceneaware_metrics.training.corpus import FRAMES, load_corpus
-from sceneaware_metrics.training.features import Recording
-from sceneaware_metrics.training.labelled import LabelledAudio
-from sceneaware_metrics.training.methods import METHODS
+from sceneaware_metrics.training import experiment, summary
+from sceneaware_metrics.training.audio import Recording
+from sceneaware_metrics.training.data import SEGMENTS, load_corpus, read_split
 from sceneaware_metrics.training.model import Model, Validation
-from sceneaware_metrics.training.prediction import predict, score_files
+from sceneaware_metrics.training.prediction import name_score_files, predict
+from sceneaware_metrics.training.settings import METHODS
 
 HEADER = "filename\tscene_label\tonset\toffset\tevent_label\n"
 TRAINING = HEADER + (
@@ -59,9 +58,16 @@ def on_one_cpu_thread():
 
 
 @pytest.fixture(autouse=True)
-def without_drawing(monkeypatch):
-    """Drawing takes longer than training here. The module's fixtures come first, and do draw."""
-    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda _, path, **__: path.touch())
+def without_plots(monkeypatch, request):
+    """Skip the plots, which take longer than training here. The module's fixtures do draw them."""
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda _, path: path.touch())
+    if "with_plots" not in request.fixturenames:
+        monkeypatch.setattr(summary, "_save_plots", lambda *_: [])
+
+
+@pytest.fixture
+def with_plots():
+    """Build the figures all the same, for data or methods that the module's fixtures lack."""
 
 
 def write_data(root):
@@ -112,6 +118,11 @@ def run(root, *options):
     return train_sed("run", *splits, "--channels", 2, "--epochs", 4, "--batch-size", 3, *options)
 
 
+def load(root, **tables):
+    splits = {role: read_split(root / f"{name}.tsv") for role, name in tables.items()}
+    return load_corpus(splits, METHODS, root / "cache")
+
+
 def contents(folder, pattern="*"):
     files = (path for path in folder.rglob(pattern) if path.is_file())
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
@@ -128,6 +139,11 @@ def section(root, title):
     page = (root / "out/summary.md").read_text(encoding="utf-8")
     lines = page.split(f"## {title}\n")[1].split("\n## ")[0].splitlines()
     return [[cell.strip() for cell in re.split(r"(?<!\\)\|", line)[1:-1]] for line in lines]
+
+
+def read_overview(root, method):
+    rows = {row[0]: row for row in section(root, "Scenes and events") if row}
+    return dict(zip(rows["Method"], rows[method], strict=True))
 
 
 def test_each_run_leaves_what_its_heads_give(finished):
@@ -160,8 +176,10 @@ def test_scores_end_with_the_audio_and_give_the_predictions(finished):
 def test_summary_holds_the_cores_scores(finished):
     seeds = [score(finished, finished / f"out/mtl/seed{k}/predictions.tsv") for k in (0, 1)]
     hm = [100 * seed.micro["hm"] for seed in seeds]
-    (row,) = (row for row in section(finished, "Scenes and events") if row[:1] == ["mtl"])
-    assert row[-1] == f"{np.mean(hm):.2f} ± {np.std(hm, ddof=1):.2f}"
+    assert (
+        read_overview(finished, "mtl")["Segment micro HM"]
+        == f"{np.mean(hm):.2f} ± {np.std(hm, ddof=1):.2f}"
+    )
 
     tp, fp, fn = (sum(seed.micro[count] for seed in seeds) for count in ("tp", "fp", "fn"))
     together = section(finished, "F, IoU and HM of all seeds together")
@@ -220,7 +238,7 @@ def test_a_run_can_be_ended_where_it_was_interrupted(finished, data, monkeypatch
     assert contents(data / "out/mtl/seed0") == contents(finished / "out/mtl/seed0")
 
 
-def test_a_summary_never_mixes_numbers_of_epochs(finished, data):
+def test_a_summary_never_mixes_numbers_of_epochs(finished, data, with_plots):
     shutil.copytree(finished / "out/cnn", data / "out/cnn")
     said = run(data, "--method", "cnn", "--epochs", 5).output
     assert "leaves out the runs with fewer epochs: 'cnn/seed1'" in said
@@ -232,7 +250,7 @@ def test_the_best_epoch_is_kept_and_training_is_not_disturbed(finished, data, mo
     monkeypatch.setattr(experiment, "validate", lambda *_: Validation(*next(scripted)))
     said = run(data, "--method", "mtl", "--val", data / "val.tsv").output
     assert re.search(
-        r"4 of 4: scene loss .*, validation scene F 10.0%, event F 90.0% \(best epoch: 3", said
+        r"4 of 4: scene loss .*, validation scene F 10.0%, segment F 90.0% \(best epoch: 3", said
     )
     run(data, "--method", "mtl", "--epochs", 3, "--out", data / "three")
 
@@ -249,7 +267,7 @@ def test_validation_scores_are_the_cores(validated, tmp_path):
     train_sed(
         "predict", folder / "checkpoint.pt", validated / "c", "--out", tmp_path, "--threshold", 0.4
     )
-    events = sam.evaluate(validated / "val.tsv", tmp_path / "predictions.tsv", criterion=FRAMES)
+    events = sam.evaluate(validated / "val.tsv", tmp_path / "predictions.tsv", criterion=SEGMENTS)
     scenes = sam.evaluate_scenes(validated / "val.tsv", tmp_path / "scenes.tsv")
     scores = pd.read_csv(folder / "validation_scores.tsv", sep="\t")
     (kept,) = scores[scores["kept"]].itertuples()
@@ -266,18 +284,21 @@ def test_post_processing_is_tuned_on_the_validation_split_and_applied(validated,
     folder = validated / "out/mtl/seed0"
     saved = sam.Postprocess.load(folder / "postprocess.json")
     train_sed("predict", folder / "checkpoint.pt", validated / "c", "--out", tmp_path)
-    tuning = sam.tune(validated / "val.tsv", tmp_path / "scores", criterion=FRAMES)
+    tuning = sam.tune(validated / "val.tsv", tmp_path / "scores", criterion=SEGMENTS)
     assert saved.threshold == pytest.approx(tuning.postprocess.threshold)
     assert saved.median_filter == tuning.postprocess.median_filter
-    predicted = sam.evaluate(validated / "val.tsv", tmp_path / "predictions.tsv", criterion=FRAMES)
+    predicted = sam.evaluate(
+        validated / "val.tsv", tmp_path / "predictions.tsv", criterion=SEGMENTS
+    )
     assert predicted.value == pytest.approx(tuning.after)
     assert tuning.after > tuning.before
 
     as_system, untuned = score(validated, folder), score(validated, folder / "scores")
     assert counts(as_system) == counts(score(validated, folder / "predictions.tsv"))
     assert counts(as_system) != counts(untuned)
-    (row,) = (row for row in section(validated, "Scenes and events") if row[:1] == ["mtl"])
-    assert row[-1] == f"{100 * as_system.micro['hm']:.2f}"
+    assert (
+        read_overview(validated, "mtl")["Segment micro HM"] == f"{100 * as_system.micro['hm']:.2f}"
+    )
     assert not (validated / "out/cnn/seed0/postprocess.json").exists()
 
 
@@ -311,17 +332,18 @@ def test_both_scene_tables_gate_a_run(finished):
         assert 0 < score(finished, folder, threshold=0.3, gate=folder / name).micro["fp"] < plain
 
 
-def test_held_out_splits_may_lack_a_class_and_scenes(data):
+def test_held_out_splits_may_lack_a_class_and_scenes(data, with_plots):
     rows = [("train", TRAINING), ("val", VALIDATION), ("eval", EVALUATION)]
     for name, text in rows:
         text = text if name == "train" else text.replace("$x^$ | y", "NA")
         (data / f"{name}.tsv").write_text(re.sub(r"\t(scene_label|home|park)", "", text))
-    said = run(data, "--method", "crnn", "--val", data / "val.tsv", "--threshold", 0.01).output
+    options = ["--method", "crnn", "--epochs", 1, "--threshold", 0.01]
+    said = run(data, "--val", data / "val.tsv", *options).output
     assert said.index("so those classes cannot be tuned") < said.index("to train")
     assert "| crnn | 1 |" in said
 
 
-def test_seeds_that_detect_in_different_clips_are_one_system(data):
+def test_seeds_that_detect_in_different_clips_are_one_system(data, with_plots):
     (data / "eval.tsv").write_text(EVALUATION + "c/home_1.wav\thome\t0\t1\tNA\n")
     options = ["--method", "crnn", "--seeds", 2, "--epochs", 1]
     run(data, *options)
@@ -329,6 +351,35 @@ def test_seeds_that_detect_in_different_clips_are_one_system(data):
         rows = "".join(f"{clip}.wav\t0\t0.5\tNA\n" for clip in clips)
         (data / f"out/crnn/seed{seed}/predictions.tsv").write_text(rows)
     assert "| crnn | 2 | - | - | 7.69 ± 0.00 |" in run(data, *options).output
+
+
+def test_the_summary_tells_segment_f_collar_f_and_psds1_apart(data):
+    """Class NA is detected exactly. The other class's event of 10 s is detected 1 s late."""
+    options = ["--method", "crnn", "--epochs", 1]
+    run(data, *options)
+    folder, events = (
+        data / "out/crnn/seed0",
+        {"home_1": (2, 11, "$x^$ | y"), "park_1": (0, 1, "NA")},
+    )
+    for file in (folder / "scores/b").iterdir():
+        table = pd.read_csv(file, sep="\t")
+        table[["NA", "$x^$ | y"]] = 0.0
+        if file.stem in events:
+            onset, offset, label = events[file.stem]
+            table.loc[table["onset"].between(onset, offset, "left"), label] = 0.9
+        table.to_csv(file, sep="\t", index=False)
+    rows = (f"b/{clip}.wav\t{on}\t{off}\t{label}\n" for clip, (on, off, label) in events.items())
+    (folder / "predictions.tsv").write_text("".join(rows))
+    run(data, *options)
+    row = read_overview(data, "crnn")
+    assert row["Segment micro F"] == f"{100 * 2 * 10 / (10 + 11):.2f}"
+    assert (row["Collar macro F"], row["PSDS1"]) == ("50.00", "100.00")
+
+
+def test_evaluation_clips_without_any_event_are_summarised(data, with_plots):
+    (data / "eval.tsv").write_text(HEADER + "b/park_2.wav\tpark\t\t\t\n")
+    assert run(data, "--method", "mtl", "--epochs", 1).exit_code == 0
+    assert read_overview(data, "mtl")["PSDS1"] == "-"
 
 
 def test_a_run_that_detects_nothing_says_so_while_it_trains(data):
@@ -348,21 +399,18 @@ def test_a_validation_split_is_checked_and_cannot_be_swapped(validated, data):
     with pytest.raises(sam.InputError, match=r"needs events, and .*val\.tsv has none"):
         run(data, "--val", data / "val.tsv")
 
-    train, held = (
-        LabelledAudio.read(data / name, None, None) for name in ("train.tsv", "eval.tsv")
-    )
-    (notice,) = load_corpus(train, held, held, METHODS, data / "cache").notices
-    assert re.match("3 evaluation file.* also tuned on", notice)
-    (notice,) = load_corpus(train, train, held, METHODS, data / "cache").notices
-    assert re.match("3 validation file.* also trained on", notice)
+    (notice,) = load(data, training="train", validation="eval", evaluation="eval").notices
+    assert re.match("3 evaluation file.* also in the validation split", notice)
+    (notice,) = load(data, training="train", validation="train", evaluation="eval").notices
+    assert re.match("3 validation file.* also in the training split", notice)
 
 
 @pytest.mark.parametrize("kept", [0, 1, 5])
-def test_a_damaged_history_is_named_and_the_advice_mends_it(finished, data, kept):
+def test_a_damaged_history_is_named_and_the_advice_fixes_it(finished, data, kept):
     history = shutil.copytree(finished / "out/mtl/seed0", data / "out/mtl/seed0") / "history.tsv"
     whole = history.read_text()
     history.write_text("".join(whole.splitlines(keepends=True)[:kept]))
-    with pytest.raises(sam.InputError, match=r"history\.tsv is empty, cut short .* Delete"):
+    with pytest.raises(sam.InputError, match=r"history\.tsv is empty, incomplete .* Delete"):
         run(data, "--method", "mtl")
     history.unlink()
     assert ", epoch " not in run(data, "--method", "mtl").output
@@ -376,10 +424,10 @@ def test_an_absent_device_is_refused_before_any_work(data):
 
 
 def test_adding_a_method_leaves_finished_runs_alone(data):
-    run(data, "--method", "crnn")
+    run(data, "--method", "crnn", "--epochs", 1)
     stamps = {path: path.stat().st_mtime_ns for path in (data / "out/crnn").rglob("*")}
-    run(data, "--method", "crnn")
-    result = run(data, "--method", "cnn")
+    run(data, "--method", "crnn", "--epochs", 1)
+    result = run(data, "--method", "cnn", "--epochs", 1)
     assert stamps == {path: path.stat().st_mtime_ns for path in (data / "out/crnn").rglob("*")}
     assert re.search(r"\| cnn .*\n\| crnn ", result.output)
 
@@ -388,7 +436,7 @@ def test_adding_a_method_leaves_finished_runs_alone(data):
     ("options", "change", "message"),
     [
         (["--epochs", 3], None, "has had 4 epochs. Give --epochs 4 or more"),
-        (["--beta", 1e-4], None, "scene_weight was 0.001, is 0.0001"),
+        (["--beta", 1e-4], None, "scene_weight was 0.001 and is now 0.0001"),
         (
             [],
             lambda d: (d / "train.tsv").write_text(TRAINING.replace("0.3", "0.4")),
@@ -416,7 +464,7 @@ def test_files_from_elsewhere_are_not_replaced(data, name):
 
 
 def test_a_folder_in_use_is_refused(data):
-    with experiment.exclusive(data / "out"), pytest.raises(sam.InputError, match="Another"):
+    with experiment.lock_folder(data / "out"), pytest.raises(sam.InputError, match="Another"):
         run(data)
 
 
@@ -479,7 +527,9 @@ def test_only_crnn_trains_without_scenes(data, tables):
         )
     with pytest.raises(sam.InputError, match="needs every clip's scene"):
         run(data, "--method", "mtl")
-    assert re.search(r"\| crnn .*\d +\| +- +\|\n", run(data, "--method", "crnn").output)
+    run(data, "--method", "crnn", "--epochs", 1)
+    row = read_overview(data, "crnn")
+    assert (row["Segment micro F"] != "-", row["Segment micro HM"]) == (True, "-")
 
 
 @pytest.mark.parametrize("header", ["filename\tscene_label\n", ""])
@@ -495,15 +545,16 @@ def test_cnn_needs_only_a_list_of_scenes(finished, data, header):
 
 
 def test_corrected_evaluation_annotations_are_scored_with_a_notice(finished, data):
-    shutil.copytree(finished / "out", data / "out")
-    assert "scored anew" not in run(data).output
+    shutil.copytree(finished / "out/mtl/seed0", data / "out/mtl/seed0")
+    shutil.copy(finished / "out/summary.md", data / "out")
+    assert "scored again" not in run(data, "--method", "mtl").output
     (data / "eval.tsv").write_text(EVALUATION.replace("\t11\t", "\t9\t"))
-    assert "scored anew" in run(data).output
+    assert "scored again" in run(data, "--method", "mtl").output
 
 
-def test_labels_are_doubted_before_training(data):
+def test_similar_labels_are_noticed_before_training(data):
     (data / "train.tsv").write_text(TRAINING.replace("1.5\tNA", "1.5\tNa"))
-    said = run(data, "--method", "crnn").output
+    said = run(data, "--method", "crnn", "--epochs", 1).output
     assert said.index("differ only in case") < said.index("to train")
     assert said.count("differ only in case") == 1
 
@@ -511,17 +562,15 @@ def test_labels_are_doubted_before_training(data):
 @pytest.mark.parametrize("onset", [0, 500])
 def test_targets_and_notices(data, onset):
     (data / "eval.tsv").write_text(HEADER + f"a/park_1.wav\tpark\t{onset}\t1500\tNA\n")
-    train, held = (
-        LabelledAudio.read(data / name, None, None) for name in ("train.tsv", "eval.tsv")
-    )
-    corpus = load_corpus(train, None, held, METHODS, data / "cache")
-    long, silent, _ = corpus.examples.active
+    corpus = load(data, training="train", evaluation="eval")
+    long, silent, _ = (example.active for example in corpus.examples)
     assert np.flatnonzero(long[:, 0]).tolist() == list(range(499, 525))
     assert np.flatnonzero(long[:, 1]).tolist() == list(range(5, 15))
-    assert (silent.shape, silent.any(), corpus.examples.scenes) == ((50, 2), False, [0, 0, 1])
+    assert (silent.shape, silent.any()) == ((50, 2), False)
+    assert [example.scene for example in corpus.examples] == [0, 0, 1]
     late, shared = corpus.notices
-    assert "go on after their audio ends" in late
-    assert "also trained on" in shared
+    assert "continue after their audio ends" in late
+    assert "also in the training split" in shared
 
 
 def test_a_jssed_folder_trains_as_it_is(data):
@@ -529,7 +578,7 @@ def test_a_jssed_folder_trains_as_it_is(data):
         (data / clip).with_suffix(".txt").write_text("0.1\t0.4\tbuspassby\n")
         (data / clip).with_suffix(".jams").write_text("{}")
     folders = ["--train", data / "a", "--eval", data / "b", "--scene-pattern", "([a-z]+)_"]
-    assert run(data, *folders, "--method", "mtl", "--beta", 1e-6).exit_code == 0
+    assert run(data, *folders, "--method", "mtl", "--beta", 1e-6, "--epochs", 1).exit_code == 0
     scenes = pd.read_csv(data / "out/mtl/seed0/scenes.tsv", sep="\t")
     assert scenes["filename"].tolist() == ["home_1", "park_1", "park_2"]
     assert set(scenes["scene_label"]) <= {"home", "park"}
@@ -540,7 +589,7 @@ def test_a_jssed_folder_trains_as_it_is(data):
         run(data, *folders, "--out", data / "a/runs")
     for extension in ("txt", "jams"):
         (data / f"b/park_2.{extension}").unlink()
-    said = run(data, *folders, "--method", "cnn", "--out", data / "other").output
+    said = run(data, *folders, "--method", "cnn", "--epochs", 1, "--out", data / "other").output
     assert "park_2.wav, have no annotations" in said
 
 
@@ -570,7 +619,7 @@ def test_scene_probabilities_weigh_chunks_by_their_frames(finished):
     model = Model.load(finished / "out/cnn/seed0/checkpoint.pt")
     features = np.random.default_rng(0).normal(0, 30, (600, 64)).astype(np.float32)
     parts = {"whole": features, "first": features[:500], "rest": features[500:]}
-    recordings = [Recording(name, part, len(part) / 50, "") for name, part in parts.items()]
+    recordings = {name: Recording(part, len(part) / 50, "") for name, part in parts.items()}
     whole, first, rest = predict(model, recordings).probabilities.to_numpy()
     mean = first ** (5 / 6) * rest ** (1 / 6)
     assert abs(first - rest).max() > 1e-4
@@ -581,11 +630,10 @@ def test_a_long_recording_is_its_chunks_in_order(finished):
     model = Model.load(finished / "out/crnn/seed0/checkpoint.pt")
     features = np.random.default_rng(0).normal(size=(4620, 64)).astype(np.float32)
     pieces = [
-        Recording(str(k), part, len(part) / 50, "")
-        for k, part in enumerate(np.split(features, range(500, 4620, 500)))
+        Recording(part, len(part) / 50, "") for part in np.split(features, range(500, 4620, 500))
     ]
-    (whole,) = predict(model, [Recording("whole", features, 92.4, "")]).scores.values
-    alone = [predict(model, [piece]).scores.values[0] for piece in pieces]
+    (whole,) = predict(model, {"whole": Recording(features, 92.4, "")}).scores.values
+    alone = [predict(model, {"piece": piece}).scores.values[0] for piece in pieces]
     np.testing.assert_allclose(whole, np.concatenate(alone), atol=1e-5)
 
 
@@ -607,9 +655,9 @@ def test_other_files_are_not_taken_for_checkpoints(finished, tmp_path, write):
 
 def test_score_files_stay_in_their_folder():
     clips = ["/data/a.wav", "../b.flac", "C:\\c\\rec.1"]
-    assert score_files(clips) == ["data/a.tsv", "b.tsv", "c/rec.1.tsv"]
+    assert name_score_files(clips) == ["data/a.tsv", "b.tsv", "c/rec.1.tsv"]
     with pytest.raises(sam.InputError, match="would share"):
-        score_files(["a.wav", "a.flac"])
+        name_score_files(["a.wav", "a.flac"])
 
 
 def test_demo_replaces_no_table(tmp_path):

@@ -12,7 +12,8 @@ import numpy as np
 import soundfile
 
 from sceneaware_metrics import InputError
-from sceneaware_metrics.training import audio, chunks, features
+from sceneaware_metrics.training import audio
+from sceneaware_metrics.training.network import list_chunks, stack_chunks
 
 
 def tones(rate, seconds=1.0):
@@ -23,7 +24,7 @@ def tones(rate, seconds=1.0):
 
 
 def load(path, cache=None, rate=16000):
-    return features.load_recordings({"clip": path}, rate, cache)[0]
+    return audio.load_recordings({"clip": path}, rate, cache)["clip"]
 
 
 @pytest.mark.parametrize(
@@ -37,7 +38,10 @@ def load(path, cache=None, rate=16000):
 )
 def test_any_format_gives_the_same_features(tmp_path, name, rate, subtype, gains):
     soundfile.write(tmp_path / name, np.outer(tones(rate), gains), rate, subtype)
-    found, expected = load(tmp_path / name).features, features.log_mel(tones(16000), 16000, 16000)
+    found, expected = (
+        load(tmp_path / name).features,
+        audio.compute_log_mel(tones(16000), 16000, 16000),
+    )
     loud = expected > expected.max() - 3
     assert found.shape == (50, 64)
     np.testing.assert_allclose(found[loud], expected[loud], atol=0.05)
@@ -47,7 +51,7 @@ def test_any_format_gives_the_same_features(tmp_path, name, rate, subtype, gains
 def test_a_frame_is_centred_on_its_20_ms(frame):
     samples = np.zeros(61 * 8000, np.float32)
     samples[frame * 160 + 80] = 1
-    energy = np.exp(features.log_mel(samples, 8000, 8000)).sum(1)
+    energy = np.exp(audio.compute_log_mel(samples, 8000, 8000)).sum(1)
     assert len(energy) == 3050
     assert energy[frame] > 0.999 * energy.sum()
 
@@ -64,8 +68,8 @@ def test_the_last_frame_ends_with_the_audio(tmp_path, samples, frames):
     ("rates", "expected"),
     [([44100, 8000, 44100], 44100), ([16000, 48000], 48000), ([11025], 11050), ([2000], 8000)],
 )
-def test_working_rate(rates, expected):
-    assert features.working_rate(rates) == expected
+def test_the_sample_rate_is_the_most_common_one_that_fits_the_features(rates, expected):
+    assert audio.choose_sample_rate(rates) == expected
 
 
 def test_cache_is_used_but_never_stale_or_trusted_when_damaged(tmp_path, monkeypatch):
@@ -80,7 +84,7 @@ def test_cache_is_used_but_never_stale_or_trusted_when_damaged(tmp_path, monkeyp
     assert not np.array_equal(load(path, cache, rate=8000).features, first)
 
     with monkeypatch.context() as patch:
-        patch.delattr(features, "log_mel")
+        patch.delattr(audio, "compute_log_mel")
         np.testing.assert_array_equal(load(path, cache).features, first)
 
     soundfile.write(path, tones(16000) / 2, 16000)
@@ -96,18 +100,18 @@ def test_every_bad_file_is_named_at_once(tmp_path):
     with pytest.raises(
         InputError, match=r"(?s)4 audio.*raw.*empty.wav: no samples.*nan.wav.*text.wav"
     ):
-        features.load_recordings(audio.gather([tmp_path]), 8000)
+        audio.load_recordings(audio.collect_audio([tmp_path]), 8000)
 
 
 def test_names_find_their_files(tmp_path):
     (tmp_path / "sub").mkdir()
     for name in ("sub/rec.1.WAV", "two.wav", "two.flac"):
         (tmp_path / name).touch()
-    found = audio.locate(["sub\\rec.1", "two.wav"], [tmp_path / "sub", tmp_path])
+    found = audio.find_audio(["sub\\rec.1", "two.wav"], [tmp_path / "sub", tmp_path])
     assert found["sub\\rec.1"].samefile(tmp_path / "sub/rec.1.WAV")
     assert found["two.wav"] == tmp_path / "two.wav"
     with pytest.raises(InputError, match=r"(?s)two: could be.*gone.wav: no such file"):
-        audio.locate(["two", "gone.wav"], [tmp_path])
+        audio.find_audio(["two", "gone.wav"], [tmp_path])
 
 
 @pytest.mark.parametrize(
@@ -119,12 +123,19 @@ def test_names_find_their_files(tmp_path):
     ],
 )
 def test_given_files_are_named_without_the_way_to_them(given, names):
-    assert list(audio.gather([Path(each) for each in given])) == names
+    assert list(audio.collect_audio([Path(each) for each in given])) == names
+
+
+def test_hidden_files_and_other_files_are_not_listed(tmp_path):
+    for name in ("a.wav", ".b.wav", ".git/c.wav", "d/._e.wav", "d/f.wav", "g.wav/h.txt"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    assert list(audio.list_audio(tmp_path)) == ["a.wav", "d/f.wav"]
 
 
 def test_chunks_cover_every_frame_once():
     recordings = [np.arange(1.0, frames + 1)[:, None] for frames in (1001, 500, 3)]
-    values, real = chunks.stack(recordings, chunks.cut(recordings))
-    assert real.sum(1).tolist() == [500, 500, 1, 500, 3]
-    np.testing.assert_array_equal(values[real], np.concatenate(recordings))
-    assert not values[~real].any()
+    values, mask = stack_chunks(recordings, list_chunks(recordings))
+    assert mask.sum(1).tolist() == [500, 500, 1, 500, 3]
+    np.testing.assert_array_equal(values[mask], np.concatenate(recordings))
+    assert not values[~mask].any()

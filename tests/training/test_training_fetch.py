@@ -7,6 +7,7 @@ import threading
 import time
 from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 from types import SimpleNamespace
 from zipfile import ZipFile
 
@@ -19,7 +20,7 @@ from click.testing import CliRunner
 
 from sceneaware_metrics import InputError
 from sceneaware_metrics.cli.train import main
-from sceneaware_metrics.training import transfer, tut
+from sceneaware_metrics.training import tut
 
 LARGE = "TUT-b.audio.1.zip"
 ANNOTATIONS = (
@@ -60,10 +61,14 @@ def site(monkeypatch):
                 return
             first = int(wanted[6:-1]) if wanted and not fault.get("whole") else 0
             body = b"" if "status" in fault else fault.get("alter", bytes)(files[name])[first:]
+            if "page" in fault:
+                first, body = 0, fault["page"]
             self.send_response(fault.get("status", 206 if first else 200))
+            self.send_header("Content-Type", fault.get("type", "application/octet-stream"))
             if "retry_after" in fault:
                 self.send_header("Retry-After", fault["retry_after"])
-            self.send_header("Content-Length", str(len(body)))
+            if fault.get("has_length", True):
+                self.send_header("Content-Length", str(len(body)))
             self.end_headers()
             self.wfile.write(body[: fault.get("cut")])
 
@@ -72,15 +77,15 @@ def site(monkeypatch):
 
     def catalogue():
         return [
-            tut.Download(f"{address}/{name}", len(body), hashlib.md5(body).hexdigest())
+            {"url": f"{address}/{name}", "size": len(body), "md5": hashlib.md5(body).hexdigest()}
             for name, body in files.items()
         ]
 
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         address = f"http://127.0.0.1:{server.server_port}"
-        monkeypatch.setattr(tut, "catalogue", catalogue)
-        monkeypatch.setattr(transfer, "_BLOCK_BYTES", 10)
-        monkeypatch.setattr(transfer, "time", SimpleNamespace(sleep=site.waits.append))
+        monkeypatch.setattr(tut, "read_catalogue", catalogue)
+        monkeypatch.setattr(tut, "_BLOCK_BYTES", 10)
+        monkeypatch.setattr(tut, "time", SimpleNamespace(sleep=site.waits.append))
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield site
@@ -121,14 +126,26 @@ def test_what_is_there_is_not_fetched_again(site, tmp_path):
         ([{"cut": 40}], [0, 40], [2]),
         ([{"cut": 10}] * 8, [0, 10, 20, 30, 40, 50, 60, 70, 80], [2] * 8),
         ([{"cut": 40}, {"whole": True}], [0, 40], [2]),
+        ([{"cut": 40}, {"whole": True, "cut": 20}], [0, 40, 40], [2, 4]),
+        ([{"cut": 40}, {"page": b"Busy", "has_length": False}], [0, 40, 40], [2, 4]),
         ([{"cut": 40}, {"status": 416}], [0, 40, 0], [2, 4]),
         ([{"hang_up": True}, {"status": 503}, {"status": 502}], [0] * 4, [2, 4, 8]),
         ([{"status": 429, "retry_after": "90"}], [0, 0], [90]),
         ([{"status": 429, "retry_after": "soon"}], [0, 0], [2]),
     ],
-    ids=["cut", "often cut", "no ranges", "range refused", "down", "busy", "odd Retry-After"],
+    ids=[
+        "cut",
+        "often cut",
+        "no ranges",
+        "no ranges and cut",
+        "unmarked error page",
+        "range refused",
+        "down",
+        "busy",
+        "odd Retry-After",
+    ],
 )
-def test_a_setback_is_made_good_in_one_command(site, tmp_path, faults, starts, waits):
+def test_one_command_recovers_from_a_temporary_failure(site, tmp_path, faults, starts, waits):
     site.faults += faults
     result = fetch(tmp_path)
     assert (tmp_path / "archives" / LARGE).read_bytes() == site.files[LARGE]
@@ -136,6 +153,29 @@ def test_a_setback_is_made_good_in_one_command(site, tmp_path, faults, starts, w
     assert site.waits == waits
     assert f"Trying again in {waits[-1]} s." in result.output
     assert not list(tmp_path.rglob("*.part"))
+
+
+@pytest.mark.parametrize("arrived", [0, 40])
+@pytest.mark.parametrize(
+    "page",
+    [
+        {"page": b"<p>Sign in</p>", "type": "text/html"},
+        {"page": b"<p>Sign in</p>" * 99, "type": "text/HTML; charset=utf-8", "has_length": False},
+        {"page": b'{"error": "busy"}' * 3, "type": "application/json"},
+    ],
+    ids=["short HTML", "long HTML", "JSON"],
+)
+def test_an_error_page_with_status_200_leaves_the_partial_file_as_it_is(
+    site, tmp_path, page, arrived
+):
+    (partial := tmp_path / f"archives/{LARGE}.part").parent.mkdir()
+    partial.write_bytes(site.files[LARGE][:arrived])
+    site.faults += [page] * 5
+    with pytest.raises(InputError, match="probably an error page"):
+        fetch(tmp_path)
+    assert partial.read_bytes() == site.files[LARGE][:arrived]
+    assert fetch(tmp_path).exit_code == 0
+    assert (tmp_path / "TUT-b/audio/1.wav").read_text() == "second"
 
 
 def test_retry_after_may_be_a_date(site, tmp_path):
@@ -180,10 +220,14 @@ def test_a_file_saved_as_advised_is_taken(site, tmp_path):
 
 
 def test_a_full_disk_is_not_blamed_on_the_network(site, tmp_path, monkeypatch):
-    def full(*_):
-        raise OSError(errno.ENOSPC, "No space left on device")
+    class FullFile(io.BytesIO):
+        def write(self, _):
+            raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr(transfer, "track_progress", full)
+    def open_file(path, *args, open_really=Path.open, **keywords):
+        return FullFile() if path.suffix == ".part" else open_really(path, *args, **keywords)
+
+    monkeypatch.setattr(Path, "open", open_file)
     with pytest.raises(InputError, match=r"No space left on device\. Make room"):
         fetch(tmp_path)
     assert site.waits == []
@@ -206,9 +250,9 @@ def test_an_archive_of_another_layout_is_an_error(site, tmp_path, member, messag
     assert [path.name for path in tmp_path.iterdir()] == ["tut"]
 
 
-def test_the_catalogue_lists_seven_data_sets_and_two_annotation_files():
-    downloads = tut.catalogue()
+def test_the_catalogue_lists_seven_data_sets_and_two_annotation_files(tmp_path):
+    downloads = tut.list_downloads(tmp_path)
     archives = [each for each in downloads if each.is_archive]
-    assert len({each.name for each in downloads}) == len(downloads) == len(archives) + 2
-    assert len({each.name.partition(".")[0] for each in archives}) == 7
+    assert len({each.path.name for each in downloads}) == len(downloads) == len(archives) + 2
+    assert len({each.path.name.partition(".")[0] for each in archives}) == 7
     assert sum(each.size for each in downloads) == pytest.approx(17.5e9, rel=0.01)

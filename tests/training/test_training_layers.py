@@ -10,9 +10,7 @@ pytest.importorskip("librosa", reason="needs the train extra")
 import torch
 from torch import nn
 
-from sceneaware_metrics.training.blocks import Block, FirstBlock
-from sceneaware_metrics.training.network import Network
-from sceneaware_metrics.training.recurrence import BiGRU
+from sceneaware_metrics.training.network import BiGRU, Block, FirstBlock, Network
 
 
 @pytest.fixture(autouse=True)
@@ -81,18 +79,18 @@ def test_full_width_has_the_sizes_of_table_2():
     assert pools[:4] == [(1, 8), (1, 2), (1, 2), (25, 1)]
     assert dense == [(32, 256), (4, 32), (32, 64), (25, 32)]
     assert (gru.input_size, gru.hidden_size, gru.bidirectional) == (256, 32, True)
-    assert (logits.scenes.shape, logits.events.shape) == ((1, 4), (1, 500, 25))
+    assert [head.shape for head in logits] == [(1, 4), (1, 500, 25)]
 
 
 def test_what_the_padding_holds_changes_nothing():
     network = Network(scenes=3, events=2, channels=4)
-    features, real = torch.randn(2, 500, 64), torch.arange(500) < torch.tensor([[500], [1]])
-    other = torch.where(real[..., None], features, 100.0)
-    torch.testing.assert_close(network(features, real), network(other, real))
+    features, mask = torch.randn(2, 500, 64), torch.arange(500) < torch.tensor([[500], [1]])
+    other = torch.where(mask[..., None], features, 100.0)
+    torch.testing.assert_close(network(features, mask), network(other, mask))
 
 
 def test_scene_head_does_not_pool_over_padding():
     head = Network(scenes=3, events=0, channels=4).eval().scene_head
-    maps, real = torch.randn(1, 4, 500, 2), torch.arange(500)[None] < 100
+    maps, mask = torch.randn(1, 4, 500, 2), torch.arange(500)[None] < 100
     loud_later = torch.cat([maps[:, :, :200], 100 * maps[:, :, 200:]], dim=2)
-    torch.testing.assert_close(head(maps, real), head(loud_later, real))
+    torch.testing.assert_close(head(maps, mask), head(loud_later, mask))

@@ -1,5 +1,6 @@
 """Each loss against a literal transcription of its equation in Nada et al."""
 
+from dataclasses import replace
 from math import exp, log
 
 import pytest
@@ -12,10 +13,16 @@ import torch
 
 from sceneaware_metrics import SettingError
 from sceneaware_metrics.training import fitting
-from sceneaware_metrics.training.losses import dynamic_weight_average, event_loss, scene_loss
-from sceneaware_metrics.training.methods import METHODS, Method, choose_methods
+from sceneaware_metrics.training.fitting import compute_event_loss, compute_scene_loss
 from sceneaware_metrics.training.model import Model
-from sceneaware_metrics.training.settings import DataSummary, Recipe, Settings
+from sceneaware_metrics.training.settings import (
+    METHODS,
+    DataSummary,
+    Method,
+    Recipe,
+    Settings,
+    choose_methods,
+)
 
 N, M = 3, 2
 
@@ -70,7 +77,8 @@ def examples():
     random = np.random.default_rng(0)
     lengths = [500, 500, 130]
     features = [random.normal(3, 2, (frames, 64)).astype(np.float32) for frames in lengths]
-    return fitting.Examples(features, [random.random((n, M)) < 0.3 for n in lengths], [0, 1, 2])
+    active = [random.random((frames, M)) < 0.3 for frames in lengths]
+    return list(map(fitting.Example, features, active, [0, 1, 2]))
 
 
 @pytest.fixture(autouse=True)
@@ -92,14 +100,14 @@ def test_a_third_epoch_descends_the_published_loss(name, examples):
     for _ in range(3):
         fitting.train_epoch(model, examples)
 
-    first, second = (epoch.loss.sum(0).tolist() for epoch in model.history[:2])
+    first, second = (epoch[0].sum(0).tolist() for epoch in model.history[:2])
     weights = torch.tensor(equations_4_and_5(second, first, 1.0))
     heads = [torch.zeros(3, 500, 1) if h is None else h for h in seen["logits"]]
     exact = [head.detach().double().requires_grad_() for head in heads]
     total = 0
     for row, features in enumerate(seen["features"]):
-        clip = [each[0, 0] for each in examples.features].index(features[0, 0].item())
-        z_n, z_m = torch.eye(N)[clip], torch.tensor(examples.active[clip]).double()
+        clip = [example.features[0, 0] for example in examples].index(features[0, 0].item())
+        z_n, z_m = torch.eye(N)[clip], torch.tensor(examples[clip].active).double()
         y_n, y_m = exact[0][row].softmax(0), exact[1][row, : len(z_m)].sigmoid()
         total = total + published_loss(name, y_n, z_n, y_m, z_m, weights)
     (total / 3).backward()
@@ -114,43 +122,51 @@ def test_a_third_epoch_descends_the_published_loss(name, examples):
 def test_scene_loss_is_equation_8(eta):
     logits, scenes = 3 * torch.randn(5, N, dtype=torch.float64), torch.tensor([0, 2, 1, 1, 0])
     expected = equation_8(logits.softmax(1), torch.eye(N)[scenes], eta)
-    torch.testing.assert_close(scene_loss(logits, scenes, eta).loss.sum(), expected)
+    torch.testing.assert_close(compute_scene_loss(logits, scenes, eta)[0].sum(), expected)
 
 
 @pytest.mark.parametrize(("gamma", "zeta"), [(0, 0), (1, 0.0625), (0.3, 2)])
 def test_event_loss_is_equation_9_without_the_padding(gamma, zeta):
     logits, active = 3 * torch.randn(2, 9, M, dtype=torch.float64), torch.rand(2, 9, M) < 0.4
-    real = torch.arange(9) < torch.tensor([[9], [4]])
-    totals = event_loss(logits, active, real, gamma, zeta)
-    y, z = logits[real].sigmoid(), active[real].double()
-    torch.testing.assert_close(totals.loss.sum(), equation_9(y, z, gamma, zeta))
-    torch.testing.assert_close(totals.focus[0], ((1 - y) ** gamma * z).sum(0))
-    torch.testing.assert_close(totals.focus[1], (y**zeta * (1 - z)).sum(0))
+    mask = torch.arange(9) < torch.tensor([[9], [4]])
+    loss, focus, _ = compute_event_loss(logits, active, mask, gamma, zeta)
+    y, z = logits[mask].sigmoid(), active[mask].double()
+    torch.testing.assert_close(loss.sum(), equation_9(y, z, gamma, zeta))
+    torch.testing.assert_close(focus[0], ((1 - y) ** gamma * z).sum(0))
+    torch.testing.assert_close(focus[1], (y**zeta * (1 - z)).sum(0))
 
 
 @pytest.mark.parametrize("exponent", [0, 0.0625, 1])
 def test_gradients_are_finite_where_y_is_0_or_1(exponent):
     logits = torch.tensor([[-1e4, 1e4], [-1e4, 1e4]], requires_grad=True)
-    active, real = torch.tensor([[[True, True], [False, False]]]), torch.ones(1, 2, dtype=bool)
+    active, mask = torch.tensor([[[True, True], [False, False]]]), torch.ones(1, 2, dtype=bool)
     for totals in (
-        event_loss(logits[None], active, real, exponent, exponent),
-        scene_loss(logits, torch.tensor([0, 1]), exponent),
+        compute_event_loss(logits[None], active, mask, exponent, exponent),
+        compute_scene_loss(logits, torch.tensor([0, 1]), exponent),
     ):
-        (gradient,) = torch.autograd.grad(totals.loss.sum(), logits)
+        (gradient,) = torch.autograd.grad(totals[0].sum(), logits)
         assert gradient.isfinite().all()
         assert gradient[0, 0] == -1  # a confident miss is still corrected
 
 
+def compute_weights(last, before_last, temperature):
+    """Compute the weights of the epoch after two epochs with the given losses."""
+    model = small_model("mtl-dwa")
+    model.settings = replace(model.settings, method=Method(temperature=temperature))
+    model.history = [torch.tensor([[losses]]) for losses in (before_last, last)]
+    return fitting.compute_dynamic_weights(model, 2)
+
+
 def test_dynamic_weight_average_is_equations_4_and_5():
     last, before_last = [1.0, 4.0, 0.5], [2.0, 3.0, 0.5]
-    weights = dynamic_weight_average(torch.tensor(last), torch.tensor(before_last), 2.0)
+    weights = compute_weights(last, before_last, 2.0)
     assert weights.tolist() == pytest.approx(equations_4_and_5(last, before_last, 2.0))
 
 
 def test_dynamic_weight_average_survives_losses_of_0():
-    weights = dynamic_weight_average(torch.tensor([0.0, 5, 2]), torch.tensor([0.0, 0, 2]), 1.0)
+    weights = compute_weights([0.0, 5, 2], [0.0, 0, 2], 1.0)
     assert weights.tolist() == [1, 1, 1]
-    extreme = dynamic_weight_average(torch.tensor([1e30, 1]), torch.tensor([1e-40, 1]), 1.0)
+    extreme = compute_weights([1e30, 1], [1e-40, 1], 1.0)
     assert extreme.tolist() == [2, 0]
 
 
@@ -158,20 +174,26 @@ def test_history_has_weights_of_1_for_two_epochs(examples):
     model = small_model("mtl-dwa")
     for _ in range(3):
         fitting.train_epoch(model, examples)
-    table = fitting.history_table(model)
+    table = fitting.tabulate_history(model)
     first, last = table[table["epoch"] == 1], table.query("epoch == 3 and part != 'inactive'")
     assert (table.loc[table["epoch"] < 3, "weight"] == 1).all()
     assert last["weight"].sum() == pytest.approx(N + M)
     assert last["weight"].nunique() == N + M
+    losses = fitting.average_losses(fitting.tabulate_history(model, first_epoch=2))
+    loss, _, terms = model.history[2]
+    heads = {"scene": slice(N), "event": slice(N, None)}
+    means = {head: float(loss[:, k].sum() / terms[:, k].sum()) for head, k in heads.items()}
+    assert losses.to_dict("index") == {3: pytest.approx(means)}
     assert first["terms"].sum() == 3 + 1130 * M
     assert first["loss"].sum() / first["terms"].sum() == pytest.approx(log(2), rel=0.1)
 
 
 def test_normalisation_is_that_of_the_real_training_frames(examples):
     model = small_model("crnn")
-    examples.features[0][:, 5] = examples.features[1][:, 5] = examples.features[2][:, 5] = -23
+    for example in examples:
+        example.features[:, 5] = -23
     fitting.train_epoch(model, examples)
-    frames = np.concatenate(examples.features)
+    frames = np.concatenate([example.features for example in examples])
     np.testing.assert_allclose(model.network.mean, frames.mean(0), rtol=1e-4)
     np.testing.assert_allclose(model.network.deviation, frames.std(0).clip(0.1), rtol=1e-4)
 
@@ -180,9 +202,9 @@ def test_a_step_keeps_every_tensor_on_the_models_device(monkeypatch):
     """The meta device stands in for a GPU: it refuses to mix with tensors on the CPU."""
     model = small_model("mtl-mfl2", "meta")
     monkeypatch.setattr(model.optimizer, "step", lambda: None)  # it reads values, which meta lacks
-    real, active = torch.ones(2, 25, dtype=bool), torch.ones(2, 25, M, dtype=bool)
-    batch = fitting.Batch(torch.randn(2, 25, 64), real, active, torch.tensor([0, 1]))
-    assert fitting.train_step(model, batch, torch.ones(N + M, device="meta")).sums.is_meta
+    mask, active = torch.ones(2, 25, dtype=bool), torch.ones(2, 25, M, dtype=bool)
+    batch = fitting.Batch(torch.randn(2, 25, 64), mask, active, torch.tensor([0, 1]))
+    assert fitting.train_step(model, batch, torch.ones(N + M, device="meta"))[0].is_meta
     assert all(parameter.grad.is_meta for parameter in model.network.parameters())
 
 
