@@ -2,7 +2,6 @@
 
 import functools
 import math
-import sys
 from collections.abc import Callable, Mapping
 from dataclasses import fields
 from itertools import product
@@ -14,9 +13,8 @@ import torch
 from rich.filesize import decimal
 
 from sceneaware_metrics import InputError, Postprocess, SettingError
-from sceneaware_metrics.cli.bars import progress_bars
-from sceneaware_metrics.cli.stderr import say
-from sceneaware_metrics.errors import escape_controls, listed
+from sceneaware_metrics.cli.output import print_output, say, tell
+from sceneaware_metrics.errors import listed
 from sceneaware_metrics.progress import track_progress
 from sceneaware_metrics.training import audio, experiment, prediction, summary, tut
 from sceneaware_metrics.training.data import Split, load_corpus, read_split
@@ -58,7 +56,6 @@ _device_option = _make_option(
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
 def main() -> None:
     """Train and score the scene and event models of Nada et al. and Tonami et al."""
-    click.get_current_context().with_resource(progress_bars())
 
 
 @main.command()
@@ -226,7 +223,7 @@ def predict(
     with use_device(device):
         predictions = prediction.predict(model, recordings)
     prediction.write_predictions(predictions, chosen, out)
-    _report(f"Predictions for {len(recordings)} file(s) are in {out}.")
+    tell(f"Predictions for {len(recordings)} file(s) are in {out}.")
 
 
 @main.command("fetch-tut")
@@ -237,14 +234,14 @@ def fetch_tut(folder: Path, yes: bool) -> None:
     downloads = tut.list_downloads(folder)
     if missing := [download for download in downloads if not download.path.exists()]:
         size = decimal(sum(download.size for download in missing))
-        _report(
+        tell(
             f"{len(missing)} file(s) to download: {size}. Unpacked, they need more space than that."
         )
-        _report(tut.TERMS)
+        tell(tut.TERMS)
         if not (yes or click.confirm("Download?", err=True)):
             raise click.ClickException("Nothing was downloaded.")
-    tut.fetch(downloads, folder, _report)
-    _report(
+    tut.fetch(downloads, folder, tell)
+    tell(
         f"The data is in {folder}. The .zip files in {folder / tut.ARCHIVES_FOLDER} may be deleted."
     )
 
@@ -282,18 +279,17 @@ def _run_experiment(
     summary.check_output_files(out)
     with experiment.lock_folder(out), use_device(device):
         corpus = load_corpus(splits, methods, cache)
-        for notice in corpus.notices:
-            say("Notice", notice)
+        say("Notice", *corpus.notices)
         runs = experiment.plan_runs(out, corpus, recipe, methods, seeds)
         unfinished = [run for run in runs if not run.is_finished]
         if summary.has_reference_changed(out, corpus):
             say("Notice", "The evaluation annotations have changed, so all runs are scored again.")
         sizes = [f"{len(split.paths)} {role}" for role, split in splits.items()]
-        _report(f"Files: {', '.join(sizes)}.")
-        _report(f"{len(unfinished)} of {len(runs)} run(s) to train, on {device}.")
+        tell(f"Files: {', '.join(sizes)}.")
+        tell(f"{len(unfinished)} of {len(runs)} run(s) to train, on {device}.")
         for run in track_progress(unfinished, "Runs"):
             run.complete(corpus, device, _report_epoch)
-            _report(f"Finished {run.folder}.")
+            tell(f"Finished {run.folder}.")
         finished = [run for run in experiment.find_started_runs(out) if run.is_finished]
         if shorter := [run.name for run in finished if run.settings.recipe.epochs < recipe.epochs]:
             say("Notice", f"The summary leaves out the runs with fewer epochs: {listed(shorter)}.")
@@ -302,8 +298,8 @@ def _run_experiment(
     for notice, run_names in notices.items():
         if notice not in corpus.notices:
             say("Notice", f"{', '.join(run_names)}: {notice}")
-    click.echo(overview)
-    _report(f"All tables and plots: {out / summary.SUMMARY_FILE}")
+    print_output(f"{overview}\n")
+    tell(f"All tables and plots: {out / summary.SUMMARY_FILE}")
 
 
 def _report_epoch(run: experiment.Run, model: Model, detected_nothing: bool) -> None:
@@ -317,9 +313,4 @@ def _report_epoch(run: experiment.Run, model: Model, detected_nothing: bool) -> 
         facts.append(f"validation {scores} (best epoch: {model.best_epoch})")
     if detected_nothing:
         facts.append(f"detects nothing above {recipe.threshold:g}")
-    _report(f"{run.name}, epoch {epoch} of {recipe.epochs}: {', '.join(facts)}")
-
-
-def _report(message: str) -> None:
-    # Progress bars replace sys.stderr, to keep such lines above them.
-    click.echo(escape_controls(message), file=sys.stderr)
+    tell(f"{run.name}, epoch {epoch} of {recipe.epochs}: {', '.join(facts)}")

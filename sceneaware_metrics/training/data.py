@@ -13,12 +13,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from sceneaware_metrics import Incidence, InputError, Segment, evaluate, read_events
+from sceneaware_metrics.core.clips import match_scenes
 from sceneaware_metrics.core.hashes import digest
 from sceneaware_metrics.core.names import Vocabulary
 from sceneaware_metrics.core.timebase import to_microseconds
 from sceneaware_metrics.errors import listed, option
 from sceneaware_metrics.readers import read_clips
-from sceneaware_metrics.scoring.scenes import known_scenes
 from sceneaware_metrics.training.audio import (
     FRAME_RATE,
     Recording,
@@ -126,7 +126,7 @@ def load_corpus(splits: Mapping[str, Split], methods: Mapping[str, Method], cach
             _check_scenes(name, training, splits.values())
     if training.scenes:
         for split in splits.values():
-            known_scenes(
+            match_scenes(
                 split.scenes, Vocabulary(training.scenes), str(split.source), str(training.source)
             )
     name_score_files(evaluation.paths)

@@ -1,9 +1,11 @@
 """`train-sed run`, `predict` and `demo`, from audio files to the summary."""
 
 import contextvars
+import io
 import json
 import re
 import shutil
+import sys
 
 import pytest
 
@@ -17,6 +19,7 @@ import torch
 from click.testing import CliRunner
 
 import sceneaware_metrics as sam
+from sceneaware_metrics import cli
 from sceneaware_metrics.cli.train import main
 from sceneaware_metrics.errors import in_command
 from sceneaware_metrics.training import experiment, summary
@@ -406,7 +409,7 @@ def test_a_validation_split_is_checked_and_cannot_be_swapped(validated, data):
 
 
 @pytest.mark.parametrize("kept", [0, 1, 5])
-def test_a_damaged_history_is_named_and_the_advice_fixes_it(finished, data, kept):
+def test_a_damaged_history_is_named_and_the_advice_fixes_it(finished, data, kept, with_plots):
     history = shutil.copytree(finished / "out/mtl/seed0", data / "out/mtl/seed0") / "history.tsv"
     whole = history.read_text()
     history.write_text("".join(whole.splitlines(keepends=True)[:kept]))
@@ -415,6 +418,38 @@ def test_a_damaged_history_is_named_and_the_advice_fixes_it(finished, data, kept
     history.unlink()
     assert ", epoch " not in run(data, "--method", "mtl").output
     assert history.read_text() == whole
+
+
+class BrokenStream(io.StringIO):
+    def write(self, _):
+        raise BrokenPipeError
+
+
+class Terminal(io.TextIOWrapper):
+    def isatty(self):
+        return True
+
+
+@pytest.mark.parametrize(
+    ("encoding", "stderr", "sign"),
+    [("cp1252", None, "±"), ("koi8-r", BrokenStream(), r"\xb1")],
+    ids=["closed", "broken"],
+)
+def test_training_survives_an_old_terminal_and_a_lost_stderr(
+    data, monkeypatch, encoding, stderr, sign
+):
+    monkeypatch.chdir(data)
+    command = "train-sed run --train train.tsv --eval eval.tsv --out 実験 --method cnn --seeds 2"
+    terminal = Terminal(io.BytesIO(), encoding, write_through=True)
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "argv", f"{command} --channels 2 --epochs 1 --device cpu".split())
+        patch.setattr(sys, "stdout", terminal)
+        patch.setattr(sys, "stderr", stderr)
+        cli.train_sed()
+    header, _, row = terminal.buffer.getvalue().decode(encoding).splitlines()
+    assert header.startswith("| Method |")
+    assert sign in row
+    assert (data / "実験/cnn/seed1/history.tsv").exists()
 
 
 def test_an_absent_device_is_refused_before_any_work(data):

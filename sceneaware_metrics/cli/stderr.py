@@ -1,3 +1,0 @@
-from .output import say  # TEMPORARY
-
-__all__ = ["say"]
