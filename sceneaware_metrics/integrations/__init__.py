@@ -1,35 +1,35 @@
-"""Stand-ins for `sed_eval`, `sed_scores_eval` and `psds_eval`, and a metric for `torchmetrics`.
+"""Drop-in replacements for sed_eval, sed_scores_eval and psds_eval, and a torchmetrics metric.
 
-Import the one that you need, or call `install()`.
+Import the replacement that you need, or call `install()`. The replacements follow the originals'
+arguments, results and definitions of averages. The counting is done by this package.
 """
 
 import sys
-import warnings
 from importlib import import_module
 
-from .offered import STAND_INS, modules_of
+from .common import warn
+from .modules import REPLACED_PACKAGES, list_loaded_modules
 
 __all__ = ["install"]
 
 
 def install() -> None:
-    """Make the names sed_eval, sed_scores_eval and psds_eval import the stand-ins.
+    """Make the names sed_eval, sed_scores_eval and psds_eval import the drop-in replacements.
 
-    It holds for the rest of the process. Call it before anything imports one of the three.
+    This holds for the rest of the process. Call it before anything imports one of the three.
 
     >>> from sceneaware_metrics import integrations
     >>> integrations.install()  # doctest: +SKIP
     >>> import sed_scores_eval  # doctest: +SKIP
     """
-    for name in STAND_INS:
-        stand_in = import_module(f"{__name__}.{name}")
-        if sys.modules.get(name) not in (None, stand_in):
-            warnings.warn(
-                f"{name} was imported before install(), and the code that did so keeps the "
-                "original. Call install() first.",
-                stacklevel=2,
+    for package in REPLACED_PACKAGES:
+        replacement = import_module(f"{__name__}.{package}")
+        if sys.modules.get(package) not in (None, replacement):
+            warn(
+                f"{package} was imported before install(), so the code that imported it keeps the "
+                "original. Call install() first."
             )
-        for original in modules_of(name):
-            del sys.modules[original]
-        for own in modules_of(stand_in.__name__):
-            sys.modules[own.removeprefix(f"{__name__}.")] = sys.modules[own]
+        for name in list_loaded_modules(package):
+            del sys.modules[name]
+        for name in list_loaded_modules(replacement.__name__):
+            sys.modules[name.removeprefix(f"{__name__}.")] = sys.modules[name]

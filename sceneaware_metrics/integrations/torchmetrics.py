@@ -31,7 +31,7 @@ BYTES_PER_PART = 2**26
 
 
 class SoundEventMetric(Metric):
-    """Takes the keywords of `Accumulator` and those of `torchmetrics.Metric`.
+    """A metric that takes the keywords of `Accumulator` and those of `torchmetrics.Metric`.
 
     Under torch.distributed every process gets the result of all clips, each counted once.
 
@@ -52,65 +52,69 @@ class SoundEventMetric(Metric):
         criterion: CriterionLike | None = None,
         **keywords: Any,
     ) -> None:
-        """Keywords that are not this package's go to `torchmetrics.Metric`."""
+        """Pass the keywords that this package does not know on to `torchmetrics.Metric`."""
         ours = {"name", *KEYWORDS} & keywords.keys()
         options = {name: keywords.pop(name) for name in ours}
         super().__init__(**keywords)
         self._empty = Accumulator(incidence, criterion, **options)
-        # As bytes, because torchmetrics gathers nothing but tensors.
+        # The batches are kept as bytes, because torchmetrics can only gather tensors.
         self.add_state("pickled_batches", [], dist_reduce_fx="cat")
         self.reset()
 
     def update(self, ref: EventsLike, est: Output, clips: TableLike | float | None = None) -> None:
-        """As `Accumulator.update`: the reference comes first, unlike torchmetrics' targets."""
+        """Add a batch, as `Accumulator.update` does. Unlike elsewhere, the target comes first."""
         batch = read_batch(ref, est, clips, self._empty.settings)
         first, *later = map(len, self.pickled_batches)
-        # Only once the new batches outweigh the rest, which bounds the work of pickling it again.
+        # Merge only when the new batches are larger than the rest, so that little is pickled again.
         if sum(later) > max(first, BYTES_PER_PART):
-            self.pickled_batches = [self._pickled(self._accumulator(self.pickled_batches).shard)]
-        self.pickled_batches.append(self._pickled(batch))
+            self.pickled_batches = [
+                self._pickle(self._build_accumulator(self.pickled_batches).shard)
+            ]
+        self.pickled_batches.append(self._pickle(batch))
 
     def forward(self, *args: Any, **kwargs: Any) -> Any:
-        """As `update`, and gives the values of this batch alone."""
+        """Add a batch as `update` does, and return the values of only this batch."""
         if self.dist_sync_on_step:
             return super().forward(*args, **kwargs)
         # The inherited method would lose all earlier batches if this one cannot be scored alone.
         self.update(*args, **kwargs)
-        return self._values(self.pickled_batches[-1:])
+        return self._compute_values(self.pickled_batches[-1:])
 
     def compute(self) -> dict[str, torch.Tensor]:
-        """Values for a logger, such as "macro.hm", or "psds1/psds" under a preset."""
-        return self._values(self.pickled_batches)
+        """Compute the values for a logger, such as "macro.hm", or "psds1/psds" under a preset."""
+        return self._compute_values(self.pickled_batches)
 
     def results(self) -> dict[str | None, Result]:
-        """The full result of each preset. As with `compute`, every process must call it."""
+        """Compute the full result of each preset. Every process must call it."""
         with self.sync_context(self.dist_sync_fn, should_sync=self.sync_on_compute):
-            return self._accumulator(self.pickled_batches).compute_all()
+            return self._build_accumulator(self.pickled_batches).compute_all()
 
     def reset(self) -> None:
-        if isinstance(self.pickled_batches, torch.Tensor):  # left gathered by a compute that raised
+        """Forget all batches."""
+        # If `compute` raised an error, the batches are still gathered into one tensor.
+        if isinstance(self.pickled_batches, torch.Tensor):
             self.pickled_batches = []
         super().reset()
-        # For a process without batches torchmetrics would send floats, where the others send bytes.
-        # They are unique, since a MetricCollection lets members with equal states share one.
-        self.pickled_batches.append(self._pickled(uuid4()))
+        # Start with some bytes. For an empty state torchmetrics would send floats, while the other
+        # processes send bytes. They are unique, because a MetricCollection shares equal states.
+        self.pickled_batches.append(self._pickle(uuid4()))
 
-    def _values(self, parts: list[torch.Tensor]) -> dict[str, torch.Tensor]:
-        results = self._accumulator(parts).compute_all()
+    def _compute_values(self, parts: list[torch.Tensor]) -> dict[str, torch.Tensor]:
+        results = self._build_accumulator(parts).compute_all()
         for result in results.values():
             for notice in result.notices:
-                rank_zero_warn(notice)  # a logger shows only the numbers
-        # On the metric's device, because NCCL cannot sync what a logger is given on the CPU.
+                rank_zero_warn(notice)  # A logger shows only the numbers.
+        # The values are on the metric's device, because NCCL cannot synchronise CPU tensors.
         dtype = torch.float32 if self.device.type == "mps" else torch.float64
         return {
             f"{preset}/{name}" if preset else name: torch.tensor(
                 result[name], dtype=dtype, device=self.device
             )
             for preset, result in results.items()
-            for name in _logged(result)
+            for name in _list_logged_names(result)
         }
 
-    def _accumulator(self, parts: list[torch.Tensor]) -> Accumulator:
+    def _build_accumulator(self, parts: list[torch.Tensor]) -> Accumulator:
         data = dim_zero_cat(parts).to("cpu", torch.uint8).numpy().tobytes()
         stream, accumulator = io.BytesIO(data), copy(self._empty).reset()
         while stream.tell() < len(data):
@@ -121,12 +125,12 @@ class SoundEventMetric(Metric):
                 accumulator.shard.add(part)
         return accumulator
 
-    def _pickled(self, part: Batch | Shard | UUID) -> torch.Tensor:
+    def _pickle(self, part: Batch | Shard | UUID) -> torch.Tensor:
         return torch.frombuffer(bytearray(pickle.dumps(part)), dtype=torch.uint8).to(self.device)
 
 
-def _logged(result: Result) -> Iterator[str]:
-    """The names depend on the settings alone, so that each epoch logs the same ones."""
+def _list_logged_names(result: Result) -> Iterator[str]:
+    """List the values to log. They depend only on the settings, so each epoch logs the same."""
     names = [f"{average}.{rate}" for average in ("micro", "macro") for rate in LOGGED_RATES]
     if result.rules.psds:
         names = ["psds", "scene_psds"]

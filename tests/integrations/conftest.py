@@ -3,9 +3,9 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from sceneaware_metrics.integrations.modules import REPLACED_PACKAGES, list_loaded_modules
 
 import sceneaware_metrics as sam
-from sceneaware_metrics.integrations.offered import STAND_INS, modules_of
 
 
 @pytest.fixture
@@ -13,7 +13,7 @@ def plain_names():
     """Hides the three scorers' modules during a test, and undoes `install()` after it."""
 
     def taken_out():
-        return {own: sys.modules.pop(own) for name in STAND_INS for own in modules_of(name)}
+        return {found: sys.modules.pop(found) for name in REPLACED_PACKAGES for found in list_loaded_modules(name)}
 
     originals = taken_out()
     yield
@@ -28,13 +28,13 @@ def simulated(tmp_path_factory):
     clips, classes, hop = [f"clip_{n}.5" for n in range(24)], ["speech", "cat", "dog"], 0.125
     logits, rows = generator.normal(-2, 1.5, (len(clips), 82, len(classes))), []
     for row, clip in enumerate(clips):
-        own = []
+        found = []
         for column, start in np.argwhere(generator.random((len(classes), 2)) < 0.4 * (row > 1)):
             onset, length = 5 * start + 2 * generator.random(), 0.4 + 2.5 * generator.random()
             first, stop = round(onset / hop) + 1, round((onset + length) / hop) + 1
             logits[row, first:stop, column] += generator.normal(4, 1.5)
-            own.append((f"{clip}.wav", round(onset, 4), round(onset + length, 4), classes[column]))
-        rows += own or [(f"{clip}.wav", None, None, None)]
+            found.append((f"{clip}.wav", round(onset, 4), round(onset + length, 4), classes[column]))
+        rows += found or [(f"{clip}.wav", None, None, None)]
     smooth = (logits[:, :-2] + logits[:, 1:-1] + logits[:, 2:]) / 3
     (folder / "scores").mkdir()
     for clip, table in sam.Scores(1 / (1 + np.exp(-smooth)), clips, classes, hop=hop).tables():

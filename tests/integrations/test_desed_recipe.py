@@ -26,7 +26,7 @@ def originals(files):
 
 
 def trapezoids(y, x, max_x=None):
-    """The area under a curve of sed_scores_eval, whose own sum docs/differences.md describes."""
+    """The area under a curve of sed_scores_eval, whose found sum docs/differences.md describes."""
     limit = max_x or 1
     inside = x <= limit
     y, x = np.append(y[inside], np.interp(limit, x, y)), np.append(x[inside], limit)
@@ -38,7 +38,7 @@ def test_the_stored_values_are_the_originals(files, monkeypatch):
     monkeypatch.setattr(roc, "staircase_auc", trapezoids)
     monkeypatch.setattr(integrations, "install", lambda: None)
     recipe = runpy.run_path(RECIPE)
-    assert {recipe[name].__name__ for name in integrations.STAND_INS} == {*integrations.STAND_INS}
+    assert {recipe[name].__name__ for name in integrations.REPLACED_PACKAGES} == {*integrations.REPLACED_PACKAGES}
     assert recipe["evaluate"](*files) == pytest.approx(originals(files), abs=1e-9)
 
 

@@ -35,9 +35,9 @@ def test_both_names_import_the_same_object(path):
     integrations.install()
     integrations.install()
     module, _, name = path.rpartition(".")
-    own = getattr(importlib.import_module(f"{integrations.__name__}.{module}"), name)
-    assert getattr(importlib.import_module(module), name) is own
-    assert pickle.loads(pickle.dumps(own)) is own
+    found = getattr(importlib.import_module(f"{integrations.__name__}.{module}"), name)
+    assert getattr(importlib.import_module(module), name) is found
+    assert pickle.loads(pickle.dumps(found)) is found
 
 
 @pytest.mark.parametrize(
@@ -87,10 +87,10 @@ def test_the_calls_have_the_originals_arguments_and_defaults(family):
     theirs = getattr(pytest.importorskip("sed_scores_eval"), f"{family}_based")
     ours = getattr(sed_scores_eval, f"{family}_based")
     for name in ours.__all__:
-        own, original = (inspect.signature(getattr(m, name)).parameters for m in (ours, theirs))
+        found, original = (inspect.signature(getattr(m, name)).parameters for m in (ours, theirs))
         by_position = [
-            [n for n, p in s.items() if p.kind < p.KEYWORD_ONLY] for s in (own, original)
+            [n for n, p in s.items() if p.kind < p.KEYWORD_ONLY] for s in (found, original)
         ]
         assert by_position[0] == by_position[1]
         for key, parameter in original.items():
-            assert parameter.default in (own[key].default, parameter.empty), (name, key)
+            assert parameter.default in (found[key].default, parameter.empty), (name, key)

@@ -29,35 +29,35 @@ def scorer(**settings):
 
 @pytest.mark.filterwarnings("error")
 def test_all_clips_of_the_metadata_count():
-    own = scorer()
-    own.add_operating_point(FOUND, info={"threshold": 0.5})
-    own.add_operating_point(pd.DataFrame())
-    score = pickle.loads(pickle.dumps(own)).psds(max_efpr=100)
+    found = scorer()
+    found.add_operating_point(FOUND, info={"threshold": 0.5})
+    found.add_operating_point(pd.DataFrame())
+    score = pickle.loads(pickle.dumps(found)).psds(max_efpr=100)
     assert (score.value, score.plt.xp.tolist(), score.plt.yp.tolist()) == (0.85, [0, 30], [0.5, 1])
-    assert (own.psds().value, own.psds().max_efpr, own.psds(max_efpr=10).value) == (0.5, 30, 0.5)
-    assert own.compute_macro_f_score(FOUND) == ((1 + 2 / 3) / 2, {"car": 2 / 3, "cat": 1})
-    assert (own.num_operating_points(), own.operating_points["threshold"][0]) == (2, 0.5)
-    own.clear_all_operating_points()
+    assert (found.psds().value, found.psds().max_efpr, found.psds(max_efpr=10).value) == (0.5, 30, 0.5)
+    assert found.compute_macro_f_score(FOUND) == ((1 + 2 / 3) / 2, {"car": 2 / 3, "cat": 1})
+    assert (found.num_operating_points(), found.operating_points["threshold"][0]) == (2, 0.5)
+    found.clear_all_operating_points()
     with pytest.raises(psds_eval.psds.PSDSEvalError, match="no operating points"):
-        own.psds()
+        found.psds()
 
 
 def test_an_incidence_appends_hm_or_scene_psds():
-    own, rooms = scorer(), {"home": ["Cat"], "street": ["Car"]}
-    own.add_operating_point(FOUND)
-    own.add_operating_point(events())
-    score = own.psds(max_efpr=100, incidence=rooms)
+    found, rooms = scorer(), {"home": ["Cat"], "street": ["Car"]}
+    found.add_operating_point(FOUND)
+    found.add_operating_point(events())
+    score = found.psds(max_efpr=100, incidence=rooms)
     assert (score.value, score.scene_psds) == (0.85, 0.7)
-    assert own.compute_macro_f_score(FOUND, incidence=rooms)[2:] == (0.75, {"car": 0.5, "cat": 1})
+    assert found.compute_macro_f_score(FOUND, incidence=rooms)[2:] == (0.75, {"car": 0.5, "cat": 1})
 
 
 @pytest.mark.filterwarnings("error")
 def test_tables_as_desed_task_builds_them():
-    own = scorer()
+    found = scorer()
     untyped = FOUND[["event_label", "onset", "offset", "filename"]].astype(object)
     for table in untyped, untyped[:0], pd.DataFrame():
-        own.add_operating_point(table.assign(index=range(1, len(table) + 1)).set_index("index"))
-    assert own.psds(max_efpr=100).value == 0.85
+        found.add_operating_point(table.assign(index=range(1, len(table) + 1)).set_index("index"))
+    assert found.psds(max_efpr=100).value == 0.85
 
 
 def test_a_class_without_a_hit_counts_with_a_warning():
@@ -90,10 +90,10 @@ def test_what_cannot_be_honoured_is_an_error(call, message):
 
 
 def test_the_plot_goes_on_to_the_limit():
-    axes, own = pytest.importorskip("matplotlib.figure").Figure().add_subplot(), scorer()
-    own.add_operating_point(FOUND)
-    own.add_operating_point(events())
-    psds_eval.plot_psd_roc(own.psds(max_efpr=100), en_std=True, axes=axes)
+    axes, found = pytest.importorskip("matplotlib.figure").Figure().add_subplot(), scorer()
+    found.add_operating_point(FOUND)
+    found.add_operating_point(events())
+    psds_eval.plot_psd_roc(found.psds(max_efpr=100), en_std=True, axes=axes)
     assert axes.lines[0].get_xydata().tolist() == [[0, 0.5], [30, 1], [100, 1]]
     assert len(axes.lines) == 3
 
@@ -105,14 +105,14 @@ def test_whole_results_equal_the_originals(files):
     points = [scores.detections(threshold) for threshold in (0.1, 0.3, 0.5, 0.7)]
     points = [table.assign(filename=table["filename"] + ".wav") for table in points]
     for package in (psds_eval, pytest.importorskip("psds_eval")):
-        own = package.PSDSEval(
+        found = package.PSDSEval(
             0.5, 0.6, ground_truth=truth.dropna(), metadata=durations, duration_unit="minute"
         )
         for table in points:
-            own.add_operating_point(table)
-        areas = own.psds(), own.psds(0.5, 1, 2.5)
+            found.add_operating_point(table)
+        areas = found.psds(), found.psds(0.5, 1, 2.5)
         results.append(
-            (own.class_names, own.threshold, own.compute_macro_f_score(points[0]), areas)
+            (found.class_names, found.threshold, found.compute_macro_f_score(points[0]), areas)
         )
     (*plain, (mean, by_class), areas), (*expected, their_f, their_areas) = results
     assert plain == expected

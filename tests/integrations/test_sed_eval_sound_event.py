@@ -7,10 +7,10 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
+from sceneaware_metrics.integrations.sed_eval.counting import ClipCounter
 
 import sceneaware_metrics as sam
 from sceneaware_metrics.integrations import sed_eval
-from sceneaware_metrics.integrations.sed_eval.calls import Calls
 
 Segments = sed_eval.sound_event.SegmentBasedMetrics
 Events = sed_eval.sound_event.EventBasedMetrics
@@ -163,8 +163,8 @@ def test_reading_after_every_clip_scores_each_clip_once(kind, incidence, monkeyp
     at_once, one_by_one = (kind(["cat", "car"], incidence=incidence) for _ in range(2))
     for *sides, scene in clips:
         at_once.evaluate(*sides, scene_label=scene)
-    expected, score = at_once.results(), Calls._arrays
-    monkeypatch.setattr(Calls, "_arrays", lambda self, new: scored.extend(new) or score(self, new))
+    expected, score = at_once.results(), ClipCounter._convert
+    monkeypatch.setattr(ClipCounter, "_convert", lambda self, new: scored.extend(new) or score(self, new))
     for *sides, scene in clips:
         last = one_by_one.evaluate(*sides, scene_label=scene).results()
     assert len(scored) == len(clips)

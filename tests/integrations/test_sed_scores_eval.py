@@ -29,21 +29,21 @@ def table(cat, car):
 SCORES = {"b": table([0] * 4, [0, 0.6, 0.6, 0]), "a": table([0.9, 0.9, 0, 0], [0.7, 0, 0, 0])}
 
 
-def assert_same(own, other, path="result"):
+def assert_same(found, other, path="result"):
     """Equal in every type, key, length and value."""
-    assert type(own) is type(other), path
-    if isinstance(own, dict):
-        assert own.keys() == other.keys(), path
-        for key in own:
-            assert_same(own[key], other[key], f"{path}[{key!r}]")
-    elif isinstance(own, tuple | list):
-        for index, pair in enumerate(zip(own, other, strict=True)):
+    assert type(found) is type(other), path
+    if isinstance(found, dict):
+        assert found.keys() == other.keys(), path
+        for key in found:
+            assert_same(found[key], other[key], f"{path}[{key!r}]")
+    elif isinstance(found, tuple | list):
+        for index, pair in enumerate(zip(found, other, strict=True)):
             assert_same(*pair, f"{path}[{index}]")
-    elif isinstance(own, str):
-        assert own == other, path
+    elif isinstance(found, str):
+        assert found == other, path
     else:
-        assert np.shape(own) == np.shape(other), path
-        np.testing.assert_allclose(own, other, rtol=0, atol=1e-9, err_msg=path)
+        assert np.shape(found) == np.shape(other), path
+        np.testing.assert_allclose(found, other, rtol=0, atol=1e-9, err_msg=path)
 
 
 # Against the original.
@@ -63,14 +63,14 @@ def side_by_side(theirs, files, family, name, *arguments, **settings):
     return [call(*inputs, *arguments, **SETTINGS[family] | settings) for call in calls]
 
 
-def assert_same_f_scores(own, other):
+def assert_same_f_scores(found, other):
     """But for the precision of a class without detections, which the original gives as 1."""
     precision, statistics = other[1], other[-1]
     for label, counts in statistics.items():
         if counts["tps"] + counts["fps"] == 0:
             precision["macro_average"] -= precision[label] / len(statistics)
             precision[label] -= 1
-    assert_same(own, other)
+    assert_same(found, other)
 
 
 @pytest.mark.parametrize("family", SETTINGS)
@@ -111,13 +111,13 @@ def test_roc_curves_and_average_precision_equal_the_originals(theirs, files, fam
     ],
 )
 def test_psds_equals_the_originals(theirs, files, settings):
-    own, other = side_by_side(theirs, files, "intersection", "psds", **settings)
+    found, other = side_by_side(theirs, files, "intersection", "psds", **settings)
     if files[0].parent.name == "dcase2023":
         # Of several scores that give one step, ours is the highest and the original's the lowest.
-        for label, (*_, scores) in own[3].items():
+        for label, (*_, scores) in found[3].items():
             assert (scores >= other[3][label][2]).all()
             other[3][label][2][:] = scores
-    assert_same((own[0], dict(own[1]), *own[2:]), other)
+    assert_same((found[0], dict(found[1]), *found[2:]), other)
 
 
 def test_files_and_tables_equal_the_originals(theirs, files, tmp_path):
@@ -239,7 +239,7 @@ def test_durations_in_milliseconds_are_scored_with_a_warning(simulated):
 
 
 def test_segments_without_frames_end_the_roc_curve():
-    short = {clip: own[:3] for clip, own in SCORES.items()}
+    short = {clip: found[:3] for clip, found in SCORES.items()}
     truth = TRUTH | {"a": [(0, 4, "cat")]}
     seconds = dict.fromkeys(SECONDS, 4)
     values, curves = ours.segment_based.auroc(short, truth, seconds)

@@ -1,8 +1,22 @@
-"""Stands in for `import sed_eval`, which need not be installed."""
+"""A drop-in replacement for sed_eval, which does not need to be installed."""
 
-from ..offered import explain_missing_names
-from . import io, scene, sound_event, util
+from ..modules import create_module, explain_missing_names
+from . import classification, event_lists, sound_event
 
 __all__ = ["io", "scene", "sound_event", "util"]
+
+io = create_module("sed_eval.io", event_lists.load_event_list, event_lists.load_scene_list)
+scene = create_module("sed_eval.scene", classification.SceneClassificationMetrics)
+util = create_module(
+    "sed_eval.util",
+    event_lists.filter_event_list,
+    event_lists.max_event_offset,
+    event_lists.unique_event_labels,
+    event_lists.unique_files,
+    event_lists.unique_scene_labels,
+    event_lists.EventList,
+)
+# sed_eval's tutorial uses `sed_eval.sound_event.util`.
+vars(sound_event)["util"] = util
 
 explain_missing_names(__name__)

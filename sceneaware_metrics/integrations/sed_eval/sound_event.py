@@ -1,46 +1,34 @@
-"""The classes of `sed_eval.sound_event`, with its arguments and result keys and our numbers."""
+"""sed_eval's segment-based and event-based metrics.
+
+This package counts the hits and errors. Rates and averages follow sed_eval's definitions, which
+differ from ours for a class that has no reference events or no detections.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
-from typing import Any, ClassVar, TypeVar
+import math
+from collections.abc import Iterable
+from typing import Any, TypeVar
 
-from ...core.measures import average
 from ...criteria import Criterion, Event, Segment
 from ...errors import SettingError, counted, listed, quoted
-from ...results import Result, Section, format_title, format_value, to_text
-from ..calling import warn
-from . import util
-from .calls import Calls
+from ...results import Result, Section, to_text
+from ..common import warn, warn_if_flattering
+from .base import Groups, Metrics, Values, average_defined, compute_f_measure, divide
+from .counting import ClipCounter
 
-# sed_eval's tutorial reaches `util` through this module.
-__all__ = ["EventBasedMetrics", "SegmentBasedMetrics", "SoundEventMetrics", "util"]
+__all__ = ["EventBasedMetrics", "SegmentBasedMetrics", "SoundEventMetrics"]
 
-Values = dict[str, float]
-Metrics = TypeVar("Metrics", bound="SoundEventMetrics")
+Self = TypeVar("Self", bound="SoundEventMetrics")
 
-# The keys of sed_eval that have other names here.
-_OUR_NAMES = {
-    "f_measure": "f_score",
-    "sensitivity": "recall",
-    "Ntp": "tp",
-    "Ntn": "tn",
-    "Nfp": "fp",
-    "Nfn": "fn",
-    "Nsubs": "substitutions",
-    "ER": "error_rate",
-    "S": "substitutions",
-    "D": "deletions",
-    "I": "insertions",
-}
-_CLASS_ERRORS = ("error_rate", "deletion_rate", "insertion_rate")
-_ERRORS = ("error_rate", "substitution_rate", "deletion_rate", "insertion_rate")
+_SIZES = ("Nref", "Nsys")
 
 
-class SoundEventMetrics:
-    """What the two kinds share. New clips are scored together when a value is next asked for."""
+class SoundEventMetrics(Metrics):
+    """The base of both kinds of metrics. New clips are scored when a value is next read."""
 
-    _ACCURACIES: ClassVar[tuple[str, ...]] = ()
+    empty_system_output_handling: str | None = None
+    _CLASS_COUNTS: tuple[str, ...] = (*_SIZES, "Ntp", "Nfp", "Nfn")
 
     def __init__(
         self, event_label_list: Iterable[Any], criterion: Criterion, incidence: Any
@@ -52,158 +40,105 @@ class SoundEventMetrics:
         self.event_label_list = [
             label.item() if hasattr(label, "item") else label for label in event_label_list
         ]
-        self.empty_system_output_handling: str | None = None
-        self._calls = Calls(self.event_label_list, criterion, incidence)
-        self._f_measures = ["f_measure", "precision", "recall"]
-        if incidence is not None:
-            self._f_measures.append("hm")
-        if lacking := self._calls.lacking_in_incidence():
-            warn(
-                f"The incidence lacks {listed(lacking)}, so each false positive of these classes "
-                "is severe."
-            )
+        self._counter = ClipCounter(self.event_label_list, criterion, incidence)
 
-    def __enter__(self: Metrics) -> Metrics:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        return None
-
-    def reset(self: Metrics) -> Metrics:
-        self._calls.clear()
+    def reset(self: Self) -> Self:
+        """Forget all clips."""
+        self._counter.clear()
         return self
 
     @property
     def evaluated_files(self) -> int:
-        return len(self._calls.calls)
-
-    def to_result(self) -> Result:
-        """This package's own result, with values per scene and the list of errors."""
-        return self._calls.result
-
-    def results(self) -> dict[str, Any]:
-        self._warn_if_averages_differ()
-        return {
-            "overall": self.results_overall_metrics(),
-            "class_wise": self.results_class_wise_metrics(),
-            "class_wise_average": self._groups(self._macro()),
-        }
-
-    def results_overall_metrics(self) -> dict[str, Values]:
-        return self._groups(self._micro()) | {"error_rate": self.overall_error_rate()}
-
-    def results_class_wise_metrics(self) -> dict[Any, dict[str, Values]]:
-        return {
-            label: self._groups(values) | {"count": _sizes(values)}
-            for label, values in self._by_class().items()
-        }
-
-    def results_class_wise_average_metrics(self) -> dict[str, Values]:
-        self._warn_if_averages_differ()
-        return self._groups(self._macro())
-
-    def overall_f_measure(self) -> Values:
-        return _picked(self._micro(), self._f_measures)
-
-    def overall_error_rate(self) -> Values:
-        return _picked(self._micro(), _ERRORS)
-
-    def overall_accuracy(self, factor: float = 0.5) -> Values:
-        return self._accuracy(self._micro(), factor)
-
-    def class_wise_count(self, event_label: Any) -> Values:
-        return _sizes(self._by_class()[event_label])
-
-    def class_wise_f_measure(self, event_label: Any) -> Values:
-        return _picked(self._by_class()[event_label], self._f_measures)
-
-    def class_wise_error_rate(self, event_label: Any) -> Values:
-        return _picked(self._by_class()[event_label], _CLASS_ERRORS)
-
-    def class_wise_accuracy(self, event_label: Any, factor: float = 0.5) -> Values:
-        return self._accuracy(self._by_class()[event_label], factor)
+        """The number of clips that were added."""
+        return len(self._counter.clips)
 
     @property
     def class_wise(self) -> dict[Any, Values]:
-        keys = ["Ntp", "Nfp", "Nfn", "Ntn"] if self._ACCURACIES else ["Ntp", "Nfp", "Nfn"]
-        return {label: _sizes(v) | _picked(v, keys) for label, v in self._by_class().items()}
+        """The counts of each class."""
+        by_label = self._counter.measure().by_label
+        return {label: _select(values, self._CLASS_COUNTS) for label, values in by_label.items()}
+
+    def to_result(self) -> Result:
+        """Return this package's result, with its definitions, values per scene and errors."""
+        return self._counter.score(self._counter.clips)
+
+    def results_overall_metrics(self) -> Groups:
+        return self._compute_rates(self._counter.measure().overall) | {
+            "error_rate": self.overall_error_rate()
+        }
+
+    def results_class_wise_metrics(self) -> dict[Any, Groups]:
+        return {
+            label: self._compute_rates(values) | {"count": _select(values, _SIZES)}
+            for label, values in self._counter.measure().by_label.items()
+        }
+
+    def overall_f_measure(self) -> Values:
+        """Compute F, precision and recall of all classes together."""
+        return self._compute_f_measure(self._counter.measure().overall)
+
+    def overall_error_rate(self) -> Values:
+        """Compute the error rate of all classes together, and its three parts."""
+        overall = self._counter.measure().overall
+        return _compute_error_rates(overall, ("substitution", "deletion", "insertion"))
+
+    def overall_accuracy(self, factor: float = 0.5) -> Values:
+        """Compute the accuracies of all classes together. `factor` weights the specificity."""
+        return _compute_accuracies(self._counter.measure().overall, factor)
+
+    def class_wise_count(self, event_label: Any) -> Values:
+        """Count the reference (Nref) and the detections (Nsys) of one class."""
+        return _select(self._measure_class(event_label), _SIZES)
+
+    def class_wise_f_measure(self, event_label: Any) -> Values:
+        """Compute F, precision and recall of one class."""
+        return self._compute_f_measure(self._measure_class(event_label))
+
+    def class_wise_error_rate(self, event_label: Any) -> Values:
+        """Compute the error rate of one class, and its two parts."""
+        return _compute_error_rates(self._measure_class(event_label))
+
+    def class_wise_accuracy(self, event_label: Any, factor: float = 0.5) -> Values:
+        """Compute the accuracies of one class. `factor` weights the specificity."""
+        return _compute_accuracies(self._measure_class(event_label), factor)
 
     def result_report_parameters(self) -> str:
         clips = counted(self.evaluated_files, "clip")
-        return to_text([Section(type(self).__name__, [f"{clips}; {self._calls.criterion}"])])
+        return to_text([Section(type(self).__name__, [f"{clips}; {self._counter.criterion}"])])
 
-    def result_report_overall(self) -> str:
-        return self._report("Overall", {"micro": self._micro()}, _ERRORS)
+    def _measure_class(self, label: Any) -> Values:
+        return self._counter.measure().by_label[label]
 
-    def result_report_class_wise_average(self) -> str:
-        self._warn_if_averages_differ()
-        return self._report("Class-wise average", {"macro": self._macro()}, _CLASS_ERRORS)
-
-    def result_report_class_wise(self) -> str:
-        return self._report("Class-wise", self._by_class(), _CLASS_ERRORS)
-
-    def __str__(self) -> str:
-        return "\n".join(
-            [
-                self.result_report_parameters(),
-                self.result_report_overall(),
-                self.result_report_class_wise_average(),
-                self.result_report_class_wise(),
-            ]
-        )
-
-    def _report(self, title: str, rows: Mapping[Any, Values], errors: Iterable[str]) -> str:
-        accuracies = [key for key in self._ACCURACIES if key != "sensitivity"]  # it is the recall
-        groups = [self._f_measures, errors, accuracies]
-        tables = [_table(rows, keys, with_sizes=keys is groups[0]) for keys in groups if keys]
-        return to_text([Section("" if n else title, (), *table) for n, table in enumerate(tables)])
-
-    def _groups(self, values: Values) -> dict[str, Values]:
+    def _compute_rates(self, values: Values) -> Groups:
         return {
-            "f_measure": _picked(values, self._f_measures),
-            "error_rate": _picked(values, _CLASS_ERRORS),
-            "accuracy": _picked(values, self._ACCURACIES),
+            "f_measure": self._compute_f_measure(values),
+            "error_rate": _compute_error_rates(values),
+            "accuracy": _compute_accuracies(values),
         }
 
-    def _accuracy(self, values: Values, factor: float) -> Values:
-        picked = _picked(values, self._ACCURACIES)
-        if picked and factor != 0.5:
-            weighted = (1 - factor) * picked["sensitivity"] + factor * picked["specificity"]
-            picked["balanced_accuracy"] = weighted
-        return picked
+    def _compute_f_measure(self, values: Values) -> Values:
+        scores_zero = self.empty_system_output_handling == "zero_score"
+        rates = compute_f_measure(values, empty_precision=0.0 if scores_zero else math.nan)
+        # sed_eval has no HM, so it keeps this package's definition.
+        return rates | {"hm": values["hm"]} if self._counter.has_incidence else rates
 
-    def _micro(self) -> Values:
-        return self._calls.measures.micro
-
-    def _by_class(self) -> dict[Any, Values]:
-        return self._calls.measures.by_label
-
-    def _macro(self) -> Values:
-        """Over the listed labels, which need not be all that the events have."""
-        means = average({name: values[:-1] for name, values in self._calls.measures.arrays.items()})
-        return {name: float(mean) for name, mean in means.items()}
-
-    def _warn_if_averages_differ(self) -> None:
-        sizes = {label: _sizes(values) for label, values in self._by_class().items()}
-        reasons = []
-        undetected = [label for label, size in sizes.items() if size["Nref"] and not size["Nsys"]]
-        if undetected and self.empty_system_output_handling != "zero_score":
-            reasons.append(
-                f"A class that is never predicted ({listed(undetected)}) counts with F = 0, where "
-                "sed_eval leaves it out."
+    def _average(self, by_class: dict[Any, Groups]) -> Groups:
+        average, by_label = super()._average(by_class), self._counter.measure().by_label
+        if one_sided := [label for label, v in by_label.items() if not v["Nref"] * v["Nsys"]]:
+            warn_if_flattering(
+                "sed_eval's class-wise average skips a class without detections or without "
+                f"reference events, or gives it an error rate of 0: {listed(one_sided)}.",
+                average["f_measure"] | average["error_rate"],
+                {
+                    name: average_defined([values[name] for values in by_label.values()])
+                    for name in ("f_measure", "precision", "error_rate")
+                },
             )
-        if absent := [label for label, size in sizes.items() if not size["Nref"]]:
-            reasons.append(
-                f"A class without reference events ({listed(absent)}) has no error rate or "
-                "sensitivity. If it is predicted, it counts with F = 0, where sed_eval leaves it "
-                "out. To leave it out here, take it out of event_label_list and of the estimate."
-            )
-        if reasons:
-            warn(" ".join(["The class-wise average differs from sed_eval's.", *reasons]))
+        return average
 
 
 class SegmentBasedMetrics(SoundEventMetrics):
-    """Scores the labels of `event_label_list` in segments of `time_resolution` seconds.
+    """Metrics that compare the active classes in segments of `time_resolution` seconds.
 
     With an `incidence`, every `f_measure` dictionary also holds `hm`.
 
@@ -213,7 +148,7 @@ class SegmentBasedMetrics(SoundEventMetrics):
     2.0
     """
 
-    _ACCURACIES = ("accuracy", "balanced_accuracy", "sensitivity", "specificity")
+    _CLASS_COUNTS = (*SoundEventMetrics._CLASS_COUNTS, "Ntn")
 
     def __init__(
         self,
@@ -234,26 +169,29 @@ class SegmentBasedMetrics(SoundEventMetrics):
         scene_label: str | None = None,
     ) -> SegmentBasedMetrics:
         """Add one clip. Without a length, it ends at the last offset of either list."""
-        self._calls.add(
+        self._counter.add(
             reference_event_list, estimated_event_list, evaluated_length_seconds, scene_label
         )
         return self
 
     @property
     def evaluated_length_seconds(self) -> float:
-        return sum((call.seconds for call in self._calls.calls), 0.0)
+        """The total length of all clips."""
+        return sum((clip.seconds for clip in self._counter.clips), 0.0)
 
     @property
     def overall(self) -> Values:
-        micro = self._micro()
-        return _sizes(micro) | _picked(micro, ("Ntp", "Ntn", "Nfp", "Nfn", "ER", "S", "D", "I"))
+        """The counts of all classes, with substitutions (S), deletions (D) and insertions (I)."""
+        values = self._counter.measure().overall
+        errors = {"ER": "error_rate", "S": "substitutions", "D": "deletions", "I": "insertions"}
+        return _select(values, self._CLASS_COUNTS) | {k: values[n] for k, n in errors.items()}
 
 
 class EventBasedMetrics(SoundEventMetrics):
-    """Pairs events whose onsets and offsets fit within `t_collar` seconds.
+    """Metrics that match events whose onsets and offsets differ by at most `t_collar` seconds.
 
-    An offset also fits within `percentage_of_length` of the reference event, a fraction. With an
-    `incidence`, every `f_measure` dictionary also holds `hm`.
+    Offsets may also differ by the fraction `percentage_of_length` of the reference event's length.
+    With an `incidence`, every `f_measure` dictionary also holds `hm`.
 
     >>> from sceneaware_metrics.integrations import sed_eval
     >>> true, found = ([{"onset": 0, "offset": end, "event_label": "cat"}] for end in (3, 2))
@@ -297,41 +235,43 @@ class EventBasedMetrics(SoundEventMetrics):
         scene_label: str | None = None,
     ) -> EventBasedMetrics:
         """Add one clip."""
-        self._calls.add(reference_event_list, estimated_event_list, 0.0, scene_label)
+        self._counter.add(reference_event_list, estimated_event_list, 0.0, scene_label)
         return self
 
     @property
     def evaluated_length(self) -> float:
-        return sum((call.reference.end for call in self._calls.calls), 0.0)
+        """The sum of the last reference offset of each clip."""
+        return sum((clip.reference.end for clip in self._counter.clips), 0.0)
 
     @property
     def overall(self) -> Values:
-        """As in sed_eval, `Nfp` and `Nfn` here leave out the substitutions."""
-        micro = self._micro()
-        rest = {"Nfp": float(micro["insertions"]), "Nfn": float(micro["deletions"])}
-        return _sizes(micro) | _picked(micro, ("Ntp", "Nsubs")) | rest
+        """The counts of all classes. As in sed_eval, Nfp and Nfn leave out the substitutions."""
+        values = self._counter.measure().overall
+        errors = {"Nsubs": "substitutions", "Nfp": "insertions", "Nfn": "deletions"}
+        return _select(values, self._CLASS_COUNTS) | {k: values[n] for k, n in errors.items()}
 
 
-def _table(
-    rows: Mapping[Any, Values], keys: Iterable[str], with_sizes: bool
-) -> tuple[list[str], list[list[str]]]:
-    """A header and cells. An average of classes has no sizes."""
-    names = [_OUR_NAMES.get(key, key) for key in keys]
-    sizes = ["Nref", "Nsys"] if with_sizes and all("tp" in row for row in rows.values()) else []
-    cells = [
-        [
-            str(key),
-            *(f"{_sizes(row)[n]:,.0f}" for n in sizes),
-            *(format_value(n, row[n]) for n in names),
-        ]
-        for key, row in rows.items()
-    ]
-    return ["", *sizes, *map(format_title, names)], cells
+def _compute_error_rates(
+    values: Values, kinds: Iterable[str] = ("deletion", "insertion")
+) -> Values:
+    """Divide each kind of error by the size of the reference. The error rate is their sum."""
+    rates = {f"{kind}_rate": divide(values[f"{kind}s"], values["Nref"]) for kind in kinds}
+    return {"error_rate": sum(rates.values())} | rates
 
 
-def _picked(values: Values, keys: Iterable[str]) -> Values:
-    return {key: float(values[_OUR_NAMES.get(key, key)]) for key in keys}
+def _compute_accuracies(values: Values, factor: float = 0.5) -> Values:
+    """Compute the rates that need true negatives. Event-based metrics have none."""
+    tp, tn, fp, fn = _select(values, ("Ntp", "Ntn", "Nfp", "Nfn")).values()
+    if math.isnan(tn):
+        return {}
+    sensitivity, specificity = divide(tp, tp + fn), divide(tn, tn + fp)
+    return {
+        "accuracy": divide(tp + tn, tp + tn + fp + fn),
+        "balanced_accuracy": (1 - factor) * sensitivity + factor * specificity,
+        "sensitivity": sensitivity,
+        "specificity": specificity,
+    }
 
 
-def _sizes(values: Values) -> Values:
-    return {"Nref": float(values["tp"] + values["fn"]), "Nsys": float(values["tp"] + values["fp"])}
+def _select(values: Values, names: Iterable[str]) -> Values:
+    return {name: values[name] for name in names}

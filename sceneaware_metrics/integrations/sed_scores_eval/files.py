@@ -1,4 +1,4 @@
-"""References, durations and score tables in files. A clip's id is its name without extension."""
+"""Read and write sed_scores_eval's files. A clip's id is its file name without the extension."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -10,12 +10,12 @@ from typing import Any
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ....atomic import write_text
-from ....core.annotations import Annotations
-from ....core.arrays import Array
-from ....core.timebase import MICROSECONDS
-from ....errors import InputError, listed
-from ....readers import (
+from ...atomic import write_text
+from ...core.annotations import Annotations
+from ...core.arrays import Array
+from ...core.timebase import MICROSECONDS
+from ...errors import InputError, listed
+from ...readers import (
     FilePath,
     Reading,
     folder_files,
@@ -24,29 +24,17 @@ from ....readers import (
     read_clips,
     read_text,
 )
-from .detection import scores_to_event_list
-from .scores import create_score_dataframe, validate_score_dataframe
-
-__all__ = [
-    "create_score_dataframe",
-    "read_audio_durations",
-    "read_ground_truth_events",
-    "read_ground_truth_tags",
-    "read_sed_scores",
-    "scores_to_event_list",
-    "validate_score_dataframe",
-    "write_sed_scores",
-]
+from .tables import create_score_dataframe, validate_score_dataframe
 
 
 def read_ground_truth_events(filepath: FilePath | pd.DataFrame) -> dict[str, list[list[Any]]]:
-    """Each clip's [onset, offset, label] lists, from a file or a DataFrame of events.
+    """Read each clip's [onset, offset, label] lists, from a file or a DataFrame of events.
 
     >>> from sceneaware_metrics.integrations.sed_scores_eval import io
     >>> len(io.read_ground_truth_events("examples/ref.csv"))
     8
     """
-    found = under_ids(read_annotations(filepath, Reading(), "the ground truth"))
+    found = read_ground_truth(filepath, are_tags=False)
     events: dict[str, list[list[Any]]] = {clip: [] for clip in found.clips}
     for clip, *event in found.events.to_frame(found.clips, found.labels).to_numpy().tolist():
         events[clip].append(event)
@@ -54,21 +42,21 @@ def read_ground_truth_events(filepath: FilePath | pd.DataFrame) -> dict[str, lis
 
 
 def read_ground_truth_tags(filepath: FilePath) -> tuple[dict[str, list[str]], dict[str, int]]:
-    """Each clip's labels, and how often each label occurs. The table needs no times.
+    """Read each clip's labels, and count how often each label occurs. The table needs no times.
 
     >>> from sceneaware_metrics.integrations.sed_scores_eval import io
     >>> io.read_ground_truth_tags("examples/ref.csv")[1]["car"]
     3
     """
-    found = under_ids(read_annotations(filepath, Reading(untimed=True), "the ground truth"))
+    found = read_ground_truth(filepath, are_tags=True)
     tags: dict[str, list[str]] = {clip: [] for clip in found.clips}
     for clip, label in zip(found.events.clip, found.events.label, strict=True):
         tags[found.clips[clip]].append(found.labels[label])
-    return tags, dict(Counter(label for own in tags.values() for label in own))
+    return tags, dict(Counter(label for labels in tags.values() for label in labels))
 
 
 def read_audio_durations(filepath: FilePath) -> dict[str, float]:
-    """Each clip's seconds, from a table of filename and duration.
+    """Read each clip's duration in seconds from a table of filename and duration.
 
     >>> from sceneaware_metrics.integrations.sed_scores_eval import io
     >>> io.read_audio_durations("examples/clips.csv")["desk_1"]
@@ -77,14 +65,14 @@ def read_audio_durations(filepath: FilePath) -> dict[str, float]:
     table = read_clips(filepath)
     if table.durations is None:
         raise InputError(f"{table.source} has no column named duration. Add it.")
-    clips = _ids(list(table.durations), table.source)
+    clips = _remove_extensions(list(table.durations), table.source)
     return dict(
         zip(clips, (length / MICROSECONDS for length in table.durations.values()), strict=True)
     )
 
 
 def read_sed_scores(filepath: FilePath) -> Any:
-    """The DataFrame in a file of scores, or from a folder of them each clip's DataFrame.
+    """Read a file of scores into a DataFrame, or a folder into one DataFrame for each clip.
 
     >>> from sceneaware_metrics.integrations.sed_scores_eval import io
     >>> len(io.read_sed_scores("examples/scores")["desk_1"])
@@ -92,7 +80,7 @@ def read_sed_scores(filepath: FilePath) -> Any:
     """
     if is_folder(filepath):
         paths = sorted(map(str, folder_files(filepath).values()))
-        clips = _ids([Path(path).name for path in paths], str(filepath))
+        clips = _remove_extensions([Path(path).name for path in paths], str(filepath))
         return {clip: read_sed_scores(path) for clip, path in zip(clips, paths, strict=True)}
     table = pd.read_csv(StringIO(read_text(filepath)), sep="\t")
     try:
@@ -109,15 +97,15 @@ def write_sed_scores(
     timestamps: ArrayLike | None = None,
     event_classes: Sequence[str] | None = None,
 ) -> None:
-    """Write one table to a file, or each clip's into a folder.
+    """Write one table to a file, or each clip's table into a folder.
 
     An array of frames x classes needs the `timestamps` of its edges and its `event_classes`.
     """
     if isinstance(scores, Mapping):
         Path(storage_path).mkdir(parents=True, exist_ok=True)
-        for clip, own in scores.items():
+        for clip, table in scores.items():
             path = Path(storage_path, f"{clip}.tsv")
-            write_sed_scores(own, path, timestamps=timestamps, event_classes=event_classes)
+            write_sed_scores(table, path, timestamps=timestamps, event_classes=event_classes)
         return
     if not isinstance(scores, pd.DataFrame):
         if timestamps is None or event_classes is None:
@@ -127,14 +115,16 @@ def write_sed_scores(
     write_text(storage_path, scores.to_csv(sep="\t", index=False))
 
 
-def under_ids(found: Annotations) -> Annotations:
-    ids = dict(zip(found.clips, _ids(found.clips, found.source), strict=True))
+def read_ground_truth(source: FilePath | pd.DataFrame, are_tags: bool) -> Annotations:
+    """Read a table of events or tags, and name its clips by their ids."""
+    found = read_annotations(source, Reading(untimed=are_tags), "the ground truth")
+    ids = dict(zip(found.clips, _remove_extensions(found.clips, found.source), strict=True))
     scenes = [(ids[clip], scene) for clip, scene in found.scenes]
     return replace(found, clips=list(ids.values()), scenes=scenes, unnamed=False)
 
 
-def _ids(names: list[str], source: str) -> list[str]:
-    """The names up to their last dot."""
+def _remove_extensions(names: list[str], source: str) -> list[str]:
+    """Cut each name at its last dot. The results must differ."""
     first: dict[str, str] = {}
     for name in names:
         if (other := first.setdefault(name.rsplit(".", 1)[0], name)) != name:

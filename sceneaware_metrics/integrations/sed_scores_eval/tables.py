@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ....core.arrays import Array, as_array
-from ....core.scores import Scores
-from ....errors import InputError, listed, quoted
+from ...core.arrays import Array, as_array
+from ...core.scores import Scores
+from ...core.timebase import to_seconds
+from ...errors import InputError, listed, quoted
 
-__all__ = ["create_score_dataframe", "validate_score_dataframe"]
-
+Detections = list[tuple[float, float, str]]
 Tables = Mapping[str, pd.DataFrame]
 
 _TIMES = ["onset", "offset"]
@@ -21,7 +21,7 @@ _TIMES = ["onset", "offset"]
 def create_score_dataframe(
     scores: ArrayLike, timestamps: ArrayLike, event_classes: Sequence[str]
 ) -> pd.DataFrame:
-    """The table of frames x classes `scores`, whose frames have the edges `timestamps`.
+    """Build a table from frames x classes `scores` and the frames' edges `timestamps`.
 
     >>> from sceneaware_metrics.integrations.sed_scores_eval import io
     >>> io.create_score_dataframe([[0.9], [0.2]], [0, 0.5, 1], ["cat"])
@@ -44,13 +44,13 @@ def validate_score_dataframe(
     timestamps: ArrayLike | None = None,
     event_classes: Sequence[str] | None = None,
 ) -> tuple[Array, list[str]]:
-    """The edges of a table's frames, and its classes. They must equal any that are given.
+    """Check a table, and return its frames' edges and its classes. They must equal any given ones.
 
     >>> from sceneaware_metrics.integrations.sed_scores_eval import io
     >>> io.validate_score_dataframe(io.create_score_dataframe([[0.9]], [0, 0.5], ["cat"]))
     (array([0. , 0.5]), ['cat'])
     """
-    edges, _, classes = _parts(scores, event_classes, "The table of scores")
+    edges, _, classes = _split_table(scores, event_classes, "The table of scores")
     if timestamps is not None:
         given = as_array(timestamps)
         if given.shape != edges.shape or not np.allclose(given, edges):
@@ -58,25 +58,58 @@ def validate_score_dataframe(
     return edges, classes
 
 
-def as_scores(tables: Tables) -> tuple[Scores, list[Any]]:
-    """The tables in the core's form, and their classes as the columns name them."""
+def scores_to_event_list(
+    scores: pd.DataFrame | Tables,
+    thresholds: float | Mapping[str, float] | Sequence[float] | Array,
+    event_classes: Sequence[str] | None = None,
+) -> Detections | dict[str, Detections]:
+    """Find the events above the thresholds, as sorted (onset, offset, label) tuples.
+
+    `scores` is one table, or a mapping from clips to tables, and the result has the same form.
+    Give one threshold for all classes, or one for each, by name or in the order of the columns.
+
+    >>> from sceneaware_metrics.integrations.sed_scores_eval import io
+    >>> table = io.create_score_dataframe([[0.9], [0.2]], [0, 1, 2], ["cat"])
+    >>> print(*io.scores_to_event_list(table, 0.5)[0])
+    0.0 1.0 cat
+    """
+    tables: Any = {"clip": scores} if isinstance(scores, pd.DataFrame) else scores
+    joined, classes = join_tables(tables)
+    clips = list(tables.keys())
+    validate_score_dataframe(tables[clips[0]], event_classes=event_classes)
+    if isinstance(thresholds, Mapping):
+        thresholds = [thresholds[label] for label in classes]
+    events = joined.tracks().detect(np.broadcast_to(np.asarray(thresholds, float), len(classes)))
+    found: dict[str, Detections] = {clip: [] for clip in sorted(clips)}
+    times = to_seconds(events.onset), to_seconds(events.offset)
+    for clip, label, onset, offset in zip(events.clip, events.label, *times, strict=True):
+        found[clips[clip]].append((onset, offset, classes[label]))
+    for clip_events in found.values():
+        clip_events.sort()
+    return found["clip"] if isinstance(scores, pd.DataFrame) else found
+
+
+def join_tables(tables: Tables) -> tuple[Scores, list[Any]]:
+    """Join the clips' tables into `Scores`. Also return the classes as the columns name them."""
     if not hasattr(tables, "keys"):
         raise InputError("The scores must map clips to tables. Call once for each system.")
-    clips = list(tables.keys())  # a lazy_dataset has keys, and iterates over its values
+    clips = list(tables.keys())  # A lazy dataset has keys, but iterates over its values.
     if not clips:
         raise InputError("There are no scores. Give a table for at least one clip.")
     classes, edges, values = None, [], []
     for clip in clips:
-        own, block, classes = _parts(tables[clip], classes, f"The table of clip {quoted(clip)}")
-        edges.append(own)
+        source = f"The table of clip {quoted(clip)}"
+        times, block, classes = _split_table(tables[clip], classes, source)
+        edges.append(times)
         values.append(block)
-    alike = all(np.array_equal(own, edges[0]) for own in edges)
+    alike = all(np.array_equal(times, edges[0]) for times in edges)
     return Scores(values, clips, classes, timestamps=edges[0] if alike else edges), classes or []
 
 
-def _parts(
+def _split_table(
     table: pd.DataFrame, classes: Sequence[Any] | None, source: str
 ) -> tuple[Array, Array, list[Any]]:
+    """Check a table, and split it into its frames' edges, its scores and its classes."""
     header = table.columns.tolist() if isinstance(table, pd.DataFrame) else []
     if header[:2] != _TIMES or len(header) < 3:
         raise InputError(f"{source} must be a DataFrame of onset, offset and a column per class.")
