@@ -37,7 +37,8 @@ def warn_if_flattering(
     changes = [
         f"{name} would be {value:.4f} instead of {values[name]:.4f}"
         for name, value in strict.items()
-        if (values[name] - value) * (-1 if lower_is_better(name) else 1) > 1e-9
+        if values[name] is not None
+        and (values[name] - value) * (-1 if lower_is_better(name) else 1) > 1e-9
     ]
     if changes:
         warn(

@@ -13,9 +13,12 @@ import pandas as pd
 from .. import criteria
 from ..core.annotations import Annotations
 from ..core.arrays import Array
+from ..core.counts import FALSE_ALARM
 from ..core.measures import mean_of_defined
 from ..core.names import index_names, match_clips
-from ..errors import InputError, SettingError, listed
+from ..core.timebase import HOUR, scale_lengths
+from ..criteria.intersection import CrossTriggers
+from ..errors import InputError, SettingError, check_range, listed, quoted
 from ..readers import FilePath, OperatingPoints, Reading, read_annotations, read_clips
 from ..scoring.evaluation import Evaluation
 from .common import (
@@ -32,7 +35,16 @@ from .plots import FIGURE_INCHES, draw_psd_roc, open_plot
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-__all__ = ["PSDROC", "PSDS", "WORLD", "PSDSEval", "PSDSEvalError", "plot_psd_roc", "psds"]
+__all__ = [
+    "PSDROC",
+    "PSDS",
+    "WORLD",
+    "PSDSEval",
+    "PSDSEvalError",
+    "plot_per_class_psd_roc",
+    "plot_psd_roc",
+    "psds",
+]
 
 PSDSEvalError = InputError
 WORLD = "injected_psds_world_label"
@@ -79,6 +91,20 @@ class ScenePSDS(NamedTuple):
     max_efpr: float
     duration_unit: str
     scene_psds: float
+
+
+class Rates(NamedTuple):
+    """The rates of each class (first axis) at each operating point (last axis).
+
+    A last point without detections is added. False positives are per unit of time.
+    """
+
+    tpr: Array
+    fpr: Array
+    efpr: Array
+    f_score: Array
+    ctr: Array
+    """Cross-triggers per unit of time of each other class (middle axis). NaN for the same class."""
 
 
 class PSDSEval:
@@ -216,6 +242,68 @@ class PSDSEval:
         hm = {label: evaluation.by_class("hm")[row] for label, row in rows.items()}
         return *results, np.float64(evaluation.value("macro.hm")), hm
 
+    def psd_roc_curves(
+        self, alpha_ct: float, linear_interp: bool = False
+    ) -> tuple[PSDROC, PSDROC, PSDROC]:
+        """Compute each class's true positive rate as a function of three kinds of rate.
+
+        They are the false positive rate, the cross-trigger rate on each other class, and the
+        effective false positive rate. `yp` has the classes on its first axis.
+        """
+        if linear_interp:
+            raise SettingError("linear_interp is not offered, because the PSD-ROC is a staircase.")
+        rates = self._compute_rates(alpha_ct)
+        return (
+            _build_curves(rates.fpr, rates.tpr),
+            _build_curves(rates.ctr, rates.tpr),
+            _build_curves(rates.efpr, rates.tpr),
+        )
+
+    def select_operating_points_per_class(
+        self, class_constraints: pd.DataFrame, alpha_ct: float = 0.0, beta: float = 1.0
+    ) -> pd.DataFrame:
+        """Select an operating point for each row of `class_name`, `constraint` and `value`.
+
+        The constraint "tpr" selects the lowest effective false positive rate at a true positive
+        rate of at least the value. "fpr" and "efpr" select the highest true positive rate at a rate
+        of at most the value. "fscore" selects the best F score. The result has the point's rates
+        and its `info`. They are NaN if no point meets the constraint.
+        """
+        check_beta(beta)
+        rates, labels = self._compute_rates(alpha_ct), self._get_reference().labels
+        columns, rows = ["TPR", "FPR", "eFPR", "Fscore"], []
+        constraints = class_constraints[["class_name", "constraint", "value"]].to_numpy()
+        for label, constraint, value in constraints:
+            if label not in labels:
+                raise SettingError(f"The ground truth has no class {quoted(label)}.")
+            values = np.array([rate[labels.index(label)] for rate in rates[:4]])
+            point = _select_point(values, constraint, value)
+            rows.append({"class_name": label})
+            if point < len(self._points):
+                rows[-1].update(zip(columns, values[:, point], strict=True))
+                rows[-1].update(self._points[point][1])
+        return pd.DataFrame(rows, columns=["class_name", *columns, *self.operating_points])
+
+    def _compute_rates(self, alpha_ct: float) -> Rates:
+        """Count each operating point on its own. A PSD-ROC keeps only the best points."""
+        check_range("alpha_ct", alpha_ct, 0, 1)
+        reference, (gtc, dtc, cttc) = self._get_reference(), self.threshold
+        criterion, classes = criteria.Intersection(dtc, gtc), len(reference.labels)
+        tables = [table for table, _ in self._points] + [reference.select_rows(np.arange(0))]
+        points = [self._score(table, criterion, None) for table in tables]
+        tpr, fpr, f_score = (
+            np.transpose([point.by_class(name) for point in points])
+            for name in ("recall", "fp_per_hour", "f_score")
+        )
+        true = criterion.as_counted(points[0].truth, points[0].truth.events)
+        hours = np.bincount(true.label, true.offset - true.onset, classes) / HOUR
+        is_other = ~np.eye(classes, dtype=bool) & (hours > 0)
+        triggers = np.dstack([_count_cross_triggers(point, cttc) for point in points])
+        ctr = triggers / np.where(is_other, hours, np.nan)[..., None] * self._hours
+        fpr = fpr * self._hours
+        efpr = fpr + alpha_ct * np.nan_to_num(mean_of_defined(ctr.swapaxes(1, 2)))
+        return Rates(tpr, fpr, efpr, f_score, ctr)
+
     def _get_reference(self) -> Annotations:
         if self._reference is None:
             raise SettingError("There is no ground truth yet. Call set_ground_truth first.")
@@ -245,6 +333,43 @@ class PSDSEval:
         )
 
 
+def _count_cross_triggers(evaluation: Evaluation, cttc: float) -> Array:
+    """Count the false positives of each class (rows) that each other class (columns) covers."""
+    truth, counts = evaluation.truth, evaluation.totals.counts
+    false = counts.where[counts.outcome == FALSE_ALARM]
+    needed = scale_lengths(false.offset - false.onset, cttc).clip(min=1)
+    rows, others = CrossTriggers(truth, max(truth.end, false.end)).find(false, needed)
+    triggers = np.zeros((truth.classes, truth.classes))
+    np.add.at(triggers, (false.label[rows], others), 1)
+    return triggers
+
+
+def _select_point(rates: Array, constraint: str, value: float) -> int:
+    """Find the first of the best points that meet a constraint, or else an index past the end."""
+    tpr, fpr, efpr, f_score = rates
+    goals = {
+        "tpr": np.where(tpr >= value, -efpr, np.nan),
+        "fpr": np.where(fpr <= value, tpr, np.nan),
+        "efpr": np.where(efpr <= value, tpr, np.nan),
+        "fscore": f_score,
+    }
+    if constraint not in goals:
+        raise SettingError(f"The constraint {quoted(constraint)} is not one of {listed(goals)}.")
+    return int(np.nanargmax(np.append(goals[constraint], np.finfo(float).min)))
+
+
+def _build_curves(rates: Array, tpr: Array) -> PSDROC:
+    """Find each class's highest true positive rate at or below each rate that occurs."""
+    steps = np.unique(rates)
+    heights = np.full((*rates.shape[:-1], len(steps)), np.nan)
+    for curve in map(tuple, np.argwhere(~np.isnan(rates[..., -1]))):
+        order = rates[curve].argsort()
+        last_reached = rates[curve][order].searchsorted(steps, "right") - 1
+        heights[curve] = np.maximum.accumulate(tpr[curve[0], order])[last_reached]
+    curves = heights.reshape(-1, len(steps))
+    return PSDROC(heights, steps, np.nanmean(curves, 0), np.nanstd(curves, 0))
+
+
 def _restrict(found: Annotations, clips: list[str], labels: list[str]) -> Annotations:
     """Keep the events of these clips and labels, and declare all of them, even without events."""
     rows = match_clips(found.clips, clips, found.source, "the metadata")
@@ -272,6 +397,31 @@ def plot_psd_roc(
         draw_psd_roc(plot, efpr, etpr, psd.duration_unit)
         if en_std:
             plot.step(efpr, np.transpose([mean - deviation, mean + deviation]), "k:", where="post")
+
+
+def plot_per_class_psd_roc(
+    psd: PSDROC,
+    class_names: Iterable[str],
+    max_efpr: float | None = None,
+    axes: Axes | None = None,
+    filename: FilePath | None = None,
+    *,
+    figsize: tuple[float, float] = FIGURE_INCHES,
+    title: str = "PSD-ROC of each class",
+    xlabel: str = "(Effective) false positive rate",
+    xlim: float | None = None,
+) -> None:
+    """Plot each class's curve and their mean, from the first or last result of `psd_roc_curves`.
+
+    The axis ends at `xlim` or `max_efpr`. The plot is drawn on `axes` and saved to `filename`.
+    With neither, it is shown.
+    """
+    labels, limits = [name for name in class_names if name != WORLD], (0, xlim or max_efpr)
+    with open_plot(axes, filename, figsize, title=title, xlabel=xlabel, xlim=limits) as plot:
+        lines = [plot.step(psd.xp, tpr, where="post")[0] for tpr in psd.yp]
+        lines += plot.step(psd.xp, psd.mean, "k--", where="post")
+        plot.legend(lines, [*labels, "mean"])
+        plot.set_ylabel("True positive rate")
 
 
 # The original offers the same names in its submodule `psds`.

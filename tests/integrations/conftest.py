@@ -3,9 +3,9 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from sceneaware_metrics.integrations.modules import REPLACED_PACKAGES, list_loaded_modules
 
 import sceneaware_metrics as sam
+from sceneaware_metrics.integrations.modules import REPLACED_PACKAGES, list_loaded_modules
 
 
 @pytest.fixture
@@ -13,7 +13,11 @@ def plain_names():
     """Hides the three scorers' modules during a test, and undoes `install()` after it."""
 
     def taken_out():
-        return {found: sys.modules.pop(found) for name in REPLACED_PACKAGES for found in list_loaded_modules(name)}
+        return {
+            found: sys.modules.pop(found)
+            for name in REPLACED_PACKAGES
+            for found in list_loaded_modules(name)
+        }
 
     originals = taken_out()
     yield
@@ -33,7 +37,9 @@ def simulated(tmp_path_factory):
             onset, length = 5 * start + 2 * generator.random(), 0.4 + 2.5 * generator.random()
             first, stop = round(onset / hop) + 1, round((onset + length) / hop) + 1
             logits[row, first:stop, column] += generator.normal(4, 1.5)
-            found.append((f"{clip}.wav", round(onset, 4), round(onset + length, 4), classes[column]))
+            found.append(
+                (f"{clip}.wav", round(onset, 4), round(onset + length, 4), classes[column])
+            )
         rows += found or [(f"{clip}.wav", None, None, None)]
     smooth = (logits[:, :-2] + logits[:, 1:-1] + logits[:, 2:]) / 3
     (folder / "scores").mkdir()

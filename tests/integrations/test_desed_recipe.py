@@ -1,4 +1,4 @@
-"""examples/desed_recipe.py gives the same values on the originals and on the stand-ins."""
+"""examples/desed_recipe.py gives the same values on the originals and on the replacements."""
 
 import json
 import runpy
@@ -26,7 +26,7 @@ def originals(files):
 
 
 def trapezoids(y, x, max_x=None):
-    """The area under a curve of sed_scores_eval, whose found sum docs/differences.md describes."""
+    """The area under a curve of sed_scores_eval, as its newest source computes it."""
     limit = max_x or 1
     inside = x <= limit
     y, x = np.append(y[inside], np.interp(limit, x, y)), np.append(x[inside], limit)
@@ -38,19 +38,16 @@ def test_the_stored_values_are_the_originals(files, monkeypatch):
     monkeypatch.setattr(roc, "staircase_auc", trapezoids)
     monkeypatch.setattr(integrations, "install", lambda: None)
     recipe = runpy.run_path(RECIPE)
-    assert {recipe[name].__name__ for name in integrations.REPLACED_PACKAGES} == {*integrations.REPLACED_PACKAGES}
+    assert {recipe[name].__name__ for name in integrations.REPLACED_PACKAGES} == {
+        *integrations.REPLACED_PACKAGES
+    }
     assert recipe["evaluate"](*files) == pytest.approx(originals(files), abs=1e-9)
 
 
-def test_the_stand_ins_give_the_originals_values(files, plain_names):
+def test_the_replacements_give_the_originals_values(files, plain_names):
     recipe = runpy.run_path(RECIPE)
     assert recipe["sed_scores_eval"] is integrations.sed_scores_eval
-    expected = originals(files)
-    if is_real(files):
-        # One of its ten classes is never detected, which these two means of the originals skip.
-        expected["intersection_f_points"] *= 9 / 10
-        expected["segment_macro_f"] *= 9 / 10
-    assert recipe["evaluate"](*files) == pytest.approx(expected, abs=1e-9)
+    assert recipe["evaluate"](*files) == pytest.approx(originals(files), abs=1e-9)
 
 
 def test_a_test_run_saves_its_curves_scores_and_reports(simulated, plain_names, tmp_path):

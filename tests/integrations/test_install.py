@@ -19,6 +19,12 @@ pytestmark = pytest.mark.usefixtures("plain_names")
         "sed_eval.sound_event.EventBasedMetrics",
         "sed_eval.scene.SceneClassificationMetrics",
         "sed_eval.io.load_event_list",
+        "sed_eval.audio_tag.AudioTaggingMetrics",
+        "sed_eval.util.event_list_to_event_roll",
+        "sed_eval.util.event_list.max_event_offset",
+        "sed_eval.util.event_roll.event_list_to_event_roll",
+        "sed_scores_eval.utils.array_ops.get_first_index_where",
+        "sed_scores_eval.base_modules.postprocessing.medfilt",
         "psds_eval.PSDSEval",
         "psds_eval.psds.PSDSEvalError",
         "sed_scores_eval.io.write_sed_scores",
@@ -43,13 +49,13 @@ def test_both_names_import_the_same_object(path):
 @pytest.mark.parametrize(
     ("line", "nearest"),
     [
-        ("import sed_eval.audio_tag", "criterion='clip'"),
-        ("from sed_eval import audio_tag", "criterion='clip'"),
-        ("from sceneaware_metrics.integrations.sed_eval import audio_tag", "criterion='clip'"),
+        ("import sed_eval.metric", "from_counts"),
+        ("from sed_eval import metric", "from_counts"),
+        ("from sceneaware_metrics.integrations.sed_eval import metric", "from_counts"),
         ("from sed_scores_eval.intersection_based import bootstrapped_psds", "bootstrap=1000"),
-        ("from sed_scores_eval.base_modules.postprocessing import medfilt", "median_filter="),
+        ("from sed_scores_eval.intersection_based.pipsds import x", "try_filters="),
         ("import sed_scores_eval as s; s.collar_based.best_f_score", "collar_based.best_fscore"),
-        ("import psds_eval; psds_eval.PSDSEval().psd_roc_curves", "class_rocs"),
+        ("import psds_eval; psds_eval.PSDSEval().psd_roc_curve", "psd_roc_curves"),
         ("import psds_eval; psds_eval.zzz", "evaluate"),
     ],
 )
@@ -59,6 +65,17 @@ def test_a_name_that_is_not_offered_names_the_nearest_call(line, nearest):
         exec(line, {})
 
 
+def test_a_new_process_imports_the_originals_paths_without_install():
+    program = (
+        "import sceneaware_metrics.integrations.sed_scores_eval.base_modules.io as io;"
+        "from sceneaware_metrics.integrations.sed_eval.util.event_list import unique_files;"
+        "from sceneaware_metrics.integrations.psds_eval.psds import WORLD;"
+        "print(io.read_sed_scores.__name__)"
+    )
+    output = subprocess.check_output([sys.executable, "-c", program], text=True)
+    assert output == "read_sed_scores\n"
+
+
 def test_other_imports_and_probes_fail_as_usual():
     integrations.install()
     assert not hasattr(sed_scores_eval.segment_based, "bootstrapped_auroc")
@@ -66,12 +83,12 @@ def test_other_imports_and_probes_fail_as_usual():
 
 
 def test_an_original_that_was_imported_first_is_replaced_with_a_warning():
-    for name in ("sed_eval", "sed_eval.audio_tag"):
+    for name in ("sed_eval", "sed_eval.metric"):
         sys.modules[name] = types.ModuleType(name)
     with pytest.warns(UserWarning, match="sed_eval was imported before"):
         integrations.install()
     assert sys.modules["sed_eval"] is integrations.sed_eval
-    assert "sed_eval.audio_tag" not in sys.modules
+    assert "sed_eval.metric" not in sys.modules
 
 
 def test_installing_loads_no_heavy_package():

@@ -2,15 +2,14 @@ import math
 import pickle
 import subprocess
 import sys
-import warnings
 
 import numpy as np
 import pandas as pd
 import pytest
-from sceneaware_metrics.integrations.sed_eval.counting import ClipCounter
 
 import sceneaware_metrics as sam
 from sceneaware_metrics.integrations import sed_eval
+from sceneaware_metrics.integrations.sed_eval.counting import ClipCounter
 
 Segments = sed_eval.sound_event.SegmentBasedMetrics
 Events = sed_eval.sound_event.EventBasedMetrics
@@ -41,21 +40,31 @@ def test_a_clip_ends_at_the_last_offset_unless_its_length_is_given():
 
 
 @BOTH
-def test_a_never_predicted_class_counts_with_a_warning(kind):
+def test_a_never_predicted_class_is_left_out_and_the_warning_gives_our_value(kind):
     metrics = kind(["cat", "dog"])
     metrics.evaluate(events(("cat", 0, 1), ("dog", 2, 3)), events(("cat", 0, 1)))
-    with pytest.warns(UserWarning, match="never predicted.*'dog'") as caught:
-        assert metrics.results()["class_wise_average"]["f_measure"]["f_measure"] == 0.5
-    assert caught[0].filename == __file__
+    with pytest.warns(UserWarning, match="'dog'.*f_measure would be 0.5000 instead of 1") as caught:
+        assert metrics.results()["class_wise_average"]["f_measure"]["f_measure"] == 1
+    assert [warning.filename for warning in caught] == [__file__]
+    assert metrics.to_result().macro["f_score"] == 0.5
 
 
 @BOTH
-def test_a_class_without_reference_events_has_no_error_rate(kind):
+def test_a_class_without_reference_events_is_left_out_of_f(kind):
+    """DESED_task's recipe of 2024 lists such classes."""
     metrics = kind(["cat", "dog"])
     metrics.evaluate(events(("cat", 0, 1)), events(("cat", 0, 1), ("dog", 2, 3)))
-    with pytest.warns(UserWarning, match="without reference events.*'dog'"):
+    with pytest.warns(UserWarning, match="'dog'.*f_measure would be 0.5000 instead of 1.0000.$"):
         average = metrics.results_class_wise_average_metrics()
-    assert (average["f_measure"]["f_measure"], average["error_rate"]["error_rate"]) == (0.5, 0)
+    assert average["f_measure"] == {"f_measure": 1, "precision": 0.5, "recall": 1}
+    assert average["error_rate"]["error_rate"] == 2**51
+
+
+@BOTH
+def test_an_unused_class_lowers_the_error_rate_with_a_warning(kind):
+    metrics = kind(["cat", "dog"]).evaluate(events(("cat", 0, 1)), events(("cat", 2, 3)))
+    with pytest.warns(UserWarning, match="error_rate would be 2.0000 instead of 1.0000"):
+        assert metrics.results_class_wise_average_metrics()["error_rate"]["error_rate"] == 1
 
 
 @pytest.mark.filterwarnings("error")
@@ -146,11 +155,11 @@ def test_results_follow_evaluate_and_reset_but_not_the_callers_lists(kind):
     assert metrics.class_wise_count("cat") == {"Nref": 1, "Nsys": 1}
     metrics = pickle.loads(pickle.dumps(metrics)).evaluate(events(("cat", 0, 1)), [])
     assert metrics.overall_f_measure()["recall"] == 0.5
-    assert metrics.reset().evaluate(rows, []).overall_f_measure()["f_measure"] == 0
+    assert metrics.reset().evaluate(rows, []).overall_f_measure()["recall"] == 0
 
 
 @BOTH
-@pytest.mark.filterwarnings("ignore:The class-wise average", "ignore:.*identical row")
+@pytest.mark.filterwarnings("ignore:sed_eval's class-wise average", "ignore:.*identical row")
 @pytest.mark.parametrize("incidence", [None, ROOMS, "per-clip"])
 def test_reading_after_every_clip_scores_each_clip_once(kind, incidence, monkeypatch):
     generator, scored = np.random.default_rng(0), []
@@ -164,7 +173,9 @@ def test_reading_after_every_clip_scores_each_clip_once(kind, incidence, monkeyp
     for *sides, scene in clips:
         at_once.evaluate(*sides, scene_label=scene)
     expected, score = at_once.results(), ClipCounter._convert
-    monkeypatch.setattr(ClipCounter, "_convert", lambda self, new: scored.extend(new) or score(self, new))
+    monkeypatch.setattr(
+        ClipCounter, "_convert", lambda self, new: scored.extend(new) or score(self, new)
+    )
     for *sides, scene in clips:
         last = one_by_one.evaluate(*sides, scene_label=scene).results()
     assert len(scored) == len(clips)
@@ -253,7 +264,7 @@ def side_by_side(real, kind, labels, pairs, **settings):
 
 
 def same(ours, theirs):
-    return flat(ours) == pytest.approx(flat(theirs), abs=1e-12)
+    return flat(ours) == pytest.approx(flat(theirs), rel=1e-12, abs=1e-12, nan_ok=True)
 
 
 def test_desed_segments_equal_sed_eval(real, shared):
@@ -289,18 +300,23 @@ def test_desed_events_equal_sed_eval_off_the_ties(real, shared, settings, spare)
 
 @BOTH
 @pytest.mark.parametrize("name", ["street", "tut"])
-def test_only_what_sed_eval_leaves_undefined_differs(real, shared, kind, name):
+@pytest.mark.filterwarnings("ignore")
+def test_results_with_missed_classes_equal_sed_eval(real, shared, kind, name):
     ours, theirs = side_by_side(real, kind, *clip_by_clip(shared, name))
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        found = flat(ours.results())
-    expected = flat(theirs.results())
-    assert list(found.keys() ^ expected.keys()) == []
-    differing = {key for key in found if found[key] != pytest.approx(expected[key], abs=1e-12)}
-    one_sided = {label for label, n in theirs.class_wise.items() if not n["Nref"] * n["Nsys"]}
-    assert {key[1] for key in differing if key[0] == "class_wise"} == one_sided
-    assert not {key for key in differing if key[0] == "overall"}
-    assert bool(caught) == any(key[0] == "class_wise_average" for key in differing)
+    assert same(ours.results(), theirs.results())
+
+
+@pytest.mark.parametrize(
+    ("kind", "settings"),
+    [(Segments, {}), (Events, {}), (Events, {"empty_system_output_handling": "zero_score"})],
+)
+@pytest.mark.parametrize("true", [[], events(("cat", 0, 1), ("dog", 2, 3))])
+@pytest.mark.parametrize("detected", [[], events(("cat", 0, 1), ("car", 4, 5))])
+@pytest.mark.filterwarnings("ignore")
+def test_empty_cases_equal_sed_eval(real, kind, settings, true, detected):
+    labels = ["cat", "dog", "car", "unused"]
+    ours, theirs = side_by_side(real, kind, labels, [(true, detected)], **settings)
+    assert same(ours.results(), theirs.results())
 
 
 def test_an_unlisted_label_counts_overall_only_as_in_sed_eval(real):

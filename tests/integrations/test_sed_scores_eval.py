@@ -9,6 +9,7 @@ import sceneaware_metrics as sam
 from sceneaware_metrics.integrations import sed_scores_eval as ours
 
 io = ours.io
+medfilt = ours.base_modules.postprocessing.medfilt
 RATIOS = {"dtc_threshold": 0.5, "gtc_threshold": 0.6}
 COLLARS = {"onset_collar": 0.25, "offset_collar": 0.25, "offset_collar_rate": 0.3}
 SETTINGS = {
@@ -63,25 +64,17 @@ def side_by_side(theirs, files, family, name, *arguments, **settings):
     return [call(*inputs, *arguments, **SETTINGS[family] | settings) for call in calls]
 
 
-def assert_same_f_scores(found, other):
-    """But for the precision of a class without detections, which the original gives as 1."""
-    precision, statistics = other[1], other[-1]
-    for label, counts in statistics.items():
-        if counts["tps"] + counts["fps"] == 0:
-            precision["macro_average"] -= precision[label] / len(statistics)
-            precision[label] -= 1
-    assert_same(found, other)
-
-
 @pytest.mark.parametrize("family", SETTINGS)
+@pytest.mark.filterwarnings("ignore:.*precision of 1")
 def test_f_scores_equal_the_originals(theirs, files, family):
-    assert_same_f_scores(*side_by_side(theirs, files, family, "fscore", 0.3))
-    assert_same_f_scores(*side_by_side(theirs, files, family, "best_fscore"))
+    assert_same(*side_by_side(theirs, files, family, "fscore", 0.3))
+    assert_same(*side_by_side(theirs, files, family, "best_fscore"))
 
 
 @pytest.mark.parametrize("limit", [{"min_precision": 0.9}, {"min_recall": 0.9}])
+@pytest.mark.filterwarnings("ignore:.*precision of 1")
 def test_limits_on_the_best_threshold_equal_the_originals(theirs, files, limit):
-    assert_same_f_scores(*side_by_side(theirs, files, "segment", "best_fscore", **limit))
+    assert_same(*side_by_side(theirs, files, "segment", "best_fscore", **limit))
 
 
 @pytest.mark.parametrize("family", SETTINGS)
@@ -95,8 +88,8 @@ def test_curves_equal_the_originals(theirs, files, family, name):
 def test_roc_curves_and_average_precision_equal_the_originals(theirs, files, family):
     assert_same(*side_by_side(theirs, files, family, "average_precision"))
     (values, curves), (their_values, their_curves) = side_by_side(theirs, files, family, "auroc")
-    undefined = [label for label in curves if math.isnan(values[label])]
-    assert undefined == [label for label, curve in their_curves.items() if np.isnan(curve[1]).all()]
+    undefined = [label for label in values if math.isnan(values[label])]
+    assert undefined == [label for label, value in their_values.items() if math.isnan(value)]
     for label in curves.keys() - undefined:
         assert_same(curves[label], their_curves[label])
     assert_same(*({k: type(v).__name__ for k, v in d.items()} for d in (values, their_values)))
@@ -137,6 +130,42 @@ def test_files_and_tables_equal_the_originals(theirs, files, tmp_path):
     for name, module in {"ours": io, "theirs": theirs.io}.items():
         module.write_sed_scores({clip: first}, tmp_path / name)
     assert len({path.read_text() for path in tmp_path.glob(f"*/{clip}.tsv")}) == 1
+    assert_same(
+        *([len(tables), *tables.keys()] for tables in (io.lazy_sed_scores_loader(folder), lazy))
+    )
+
+
+def test_written_detections_equal_the_originals(theirs, files, tmp_path):
+    def square(table):
+        return pd.concat([table.iloc[:, :2], table.iloc[:, 2:] ** 2], axis=1)
+
+    scores = dict(list(io.read_sed_scores(files[2]).items())[:4])
+    for name, module in {"ours": io, "theirs": theirs.io}.items():
+        folder = tmp_path / name
+        module.write_detections_for_multiple_thresholds(scores, [0.25, 0.5], folder, "flac", square)
+        for threshold in (0.7, 0.2):  # The second call appends.
+            module.write_detection(scores, threshold, folder / "both.tsv")
+    texts = [{p.name: p.read_text() for p in (tmp_path / n).iterdir()} for n in ("ours", "theirs")]
+    assert texts[0] == texts[1]
+
+
+@pytest.mark.parametrize("length", [0.05, 0.25, 0.448, 1.5, 25.0, "by class"])
+def test_the_median_filter_equals_the_originals(theirs, files, length):
+    scores = dict(list(io.read_sed_scores(files[2]).items())[2:5])
+    if length == "by class":
+        length = np.arange(next(iter(scores.values())).shape[1] - 2) * 0.3
+    original = pytest.importorskip("sed_scores_eval.base_modules.postprocessing")
+    expected = original.medfilt(scores, length)
+    for clip, filtered in medfilt(scores, length).items():
+        pd.testing.assert_frame_equal(filtered, expected[clip], rtol=0, atol=1e-9)
+
+
+@pytest.mark.parametrize("criterion", ["geq", "gt", "leq", "lt"])
+@pytest.mark.parametrize("axis", [0, 1])
+def test_the_first_index_equals_the_originals(theirs, criterion, axis):
+    array = np.array([[0, 1, 2], [3, 1, 1], [1, 1, 1]])
+    calls = (package.utils.array_ops.get_first_index_where for package in (ours, theirs))
+    assert_same(*((f(array, criterion, 1, axis=axis), f(array[0], criterion, 2)) for f in calls))
 
 
 # In any environment.
@@ -151,11 +180,14 @@ def test_areas_of_tags_equal_scikit_learn(simulated):
     )
     precision = ours.clip_based.average_precision(scores, truth)[0]["cat"]
     assert precision == pytest.approx(average_precision_score(true, peaks))
+    corrected = ours.clip_based.auroc(scores, truth, max_fpr=0.3, mcclish_correction=True)[0]
+    assert corrected["cat"] == pytest.approx(roc_auc_score(true, peaks, max_fpr=0.3))
     partial = ours.clip_based.auroc(scores, truth, max_fpr=0.3)[0]["cat"] * 0.3
     rescaled = (1 + (partial - 0.3**2 / 2) / (0.3 - 0.3**2 / 2)) / 2
     assert rescaled == pytest.approx(roc_auc_score(true, peaks, max_fpr=0.3))
 
 
+@pytest.mark.filterwarnings("ignore:.*precision of 1")
 def test_each_score_of_a_psd_roc_gives_its_step(files):
     inputs = io.read_sed_scores(files[2]), files[0]
     hours = sum(io.read_audio_durations(files[1]).values()) / 3600
@@ -172,7 +204,7 @@ def test_each_score_of_a_psd_roc_gives_its_step(files):
 @pytest.mark.filterwarnings("error")
 def test_known_values_without_a_warning():
     f, precision, recall, thresholds, statistics = ours.segment_based.best_fscore(
-        SCORES, TRUTH, SECONDS, num_jobs=4
+        SCORES, TRUTH, SECONDS, num_jobs=4, time_decimals=30
     )
     assert f == {"cat": 1, "car": 0.8, "macro_average": 0.9, "micro_average": 8 / 9}
     assert (precision["car"], recall["car"], thresholds) == (2 / 3, 1, {"cat": 0.45, "car": 0.3})
@@ -184,6 +216,7 @@ def test_known_values_without_a_warning():
     assert np.array(curves["car"]).tolist() == [[0, 1], [0, 30], [math.inf, 0.6]]
 
 
+@pytest.mark.filterwarnings("ignore:.*precision of 1")
 @pytest.mark.filterwarnings("error")
 def test_infinite_thresholds_and_logits_are_ordinary():
     f, *_, thresholds, _ = ours.collar_based.best_fscore(SCORES, TRUTH, min_precision=1, **COLLARS)
@@ -305,3 +338,38 @@ def test_an_array_is_written_and_read_again(tmp_path):
         io.validate_score_dataframe(SCORES["a"], [0, 1, 2, 3, 4])
     with pytest.raises(sam.InputError, match="frames x classes"):
         io.create_score_dataframe(np.zeros((2, 4)), **layout)
+
+
+def test_a_class_without_detections_has_precision_1_and_the_warning_gives_our_value():
+    with pytest.warns(UserWarning, match="'car'.*would be 0.5000 instead of 1.0000") as caught:
+        f, precision, *_ = ours.collar_based.fscore(SCORES, TRUTH, 0.8, **COLLARS)
+    assert precision == {"cat": 1, "car": 1, "macro_average": 1, "micro_average": 1}
+    assert (f["macro_average"], len(caught)) == (0.5, 1)
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_written_scores_have_the_text_that_pandas_writes(tmp_path, dtype):
+    values = np.array([[0.1 + 0.2, 1e-300, 1, 2.5e-7], [123456.789012, -3.1415926, 0, -np.inf]])
+    cells = np.column_stack([[0, 1], [1, 2], values]).astype(dtype)
+    given = pd.DataFrame(cells, columns=["onset", "offset", 'a "b"', "c\td", "é", "f"])
+    io.write_sed_scores(given, tmp_path / "a.tsv")
+    expected = given.to_csv(sep="\t", index=False, lineterminator="\n")
+    assert (tmp_path / "a.tsv").read_text(encoding="utf-8") == expected
+
+
+def test_a_lazy_folder_is_filtered_written_and_scored(tmp_path):
+    io.write_sed_scores(SCORES, tmp_path / "raw")
+    lazy = io.lazy_sed_scores_loader(tmp_path / "raw")
+    assert (lazy.keys(), [len(table) for table in lazy]) == (("a", "b"), [4, 4])
+    assert ours.intersection_based.psds(lazy, TRUTH, SECONDS, **RATIOS)[0] == 0.85
+    # Outside the clip the scores are -inf, so the car's first second is less than half the window.
+    filtered = medfilt(tmp_path / "raw", [0, 3], lazy=True, storage_dir=tmp_path / "filtered")
+    assert io.scores_to_event_list(filtered, 0.5) == {"a": [(0, 2, "cat")], "b": [(1, 3, "car")]}
+    pd.testing.assert_frame_equal(io.read_sed_scores(tmp_path / "filtered")["a"], filtered["a"])
+    io.write_sed_scores(medfilt(SCORES, 200), tmp_path / "never")
+    assert io.read_sed_scores(tmp_path / "never")["a"]["cat"].tolist() == [-math.inf]
+
+    io.write_detections_for_multiple_thresholds(lazy, [0.8], tmp_path, threshold_decimals=1)
+    assert (tmp_path / "0.8.tsv").read_text().splitlines()[1:] == ["a.wav\t0.0\t2.0\tcat"]
+    with pytest.raises(sam.SettingError, match="threshold_decimals"):
+        io.write_detections_for_multiple_thresholds(lazy, [0.5, 0.5001], tmp_path)

@@ -12,14 +12,15 @@ from collections.abc import Mapping
 from statistics import fmean
 from typing import Any, TypeVar
 
+from ...errors import listed
 from ...results import Section, format_title, format_value, to_text
+from ..common import warn_if_flattering
 
 Values = dict[str, float]
 Groups = dict[str, Any]
 Self = TypeVar("Self")
 
-# The keys of sed_eval whose titles and formats this package knows under another name.
-_MEASURE_NAMES = {"f_measure": "f_score"}
+_TITLES = {"f_measure": "F %", "eer": "EER %"}
 
 
 def compute_f_measure(counts: Values, empty_precision: float = math.nan) -> Values:
@@ -106,16 +107,44 @@ class Metrics(ABC):
         return None
 
     def _average(self, by_class: dict[Any, Groups]) -> Groups:
-        """Average the classes' results. Subclasses extend this with a warning."""
+        """Average the classes' results, and warn if sed_eval's definition flatters the system."""
         classes = list(by_class.values())
-        return {
-            group: {name: average_defined([c[group][name] for c in classes]) for name in names}
+        average = {
+            group: {name: _average_defined([c[group][name] for c in classes]) for name in names}
             for group, names in next(iter(classes), {}).items()
             if group != "count"
         }
+        if "f_measure" in average:
+            _check_average(average, by_class)
+        return average
 
 
-def average_defined(values: list[float | None]) -> float | None:
+def _check_average(average: Groups, by_class: dict[Any, Groups]) -> None:
+    """Compare sed_eval's average with this package's.
+
+    Ours counts a class that only one side has with F = 0 and precision = 0, and gives no error
+    rate to a class without reference events.
+    """
+    rates: dict[str, list[float | None]] = defaultdict(list)
+    incomplete = []
+    for label, groups in by_class.items():
+        true, detected = groups["count"]["Nref"], groups["count"]["Nsys"]
+        if not (true and detected):
+            incomplete.append(label)
+        if true or detected:
+            for name in ("f_measure", "precision"):
+                rates[name].append(groups["f_measure"][name] if true and detected else 0)
+        if true and "error_rate" in groups:
+            rates["error_rate"].append(groups["error_rate"]["error_rate"])
+    warn_if_flattering(
+        "sed_eval's class-wise average skips a class without detections or without reference "
+        f"events, or gives it an error rate of 0: {listed(incomplete)}.",
+        average["f_measure"] | average.get("error_rate", {}),
+        {name: _average_defined(values) for name, values in rates.items()},
+    )
+
+
+def _average_defined(values: list[float | None]) -> float | None:
     """Average the values that are neither None nor NaN. If all are None, return None."""
     numbers = [value for value in values if value is not None]
     return fmean([n for n in numbers if not math.isnan(n)] or numbers) if numbers else None
@@ -135,9 +164,7 @@ def _format_report(title: str, results: Mapping[Any, Groups]) -> str:
     sections = []
     for number, rows in tables.items():
         keys = next(iter(rows.values()))
-        header = [
-            key if key[0] == "N" else format_title(_MEASURE_NAMES.get(key, key)) for key in keys
-        ]
+        header = [key if key[0] == "N" else _TITLES.get(key) or format_title(key) for key in keys]
         cells = [
             [str(label), *map(_format_cell, keys, row.values())] for label, row in rows.items()
         ]

@@ -27,7 +27,7 @@ from .base import Values
 
 _NUMBER_TYPES = frozenset({float, int, np.float64})
 _SILENT_CLIP_KEYS = frozenset({"filename", "file", "scene_label"})
-_SUMMED_COUNTS = ("tp", "fp", "fp2", "fn", "substitutions", "tn")
+_SUMMED_COUNTS = ("tp", "fp", "fp2", "fn", "tn", "substitutions")
 # Fewer clips are not checked for mistakes. It is normal that one clip has no detections.
 _MIN_CLIPS_TO_CHECK = 10
 
@@ -109,14 +109,11 @@ class ClipCounter:
     def measure(self) -> Measures:
         """Compute the counts and rates. Counts add up, so only the new clips are scored."""
         if self._measures is None:
-            totals, labels = self._count(self.clips[self._summed_clips :])
-            rows = index_names(self._names.values(), labels)
-            self._sums += [[*totals.by_class[n][rows], totals.micro[n]] for n in _SUMMED_COUNTS]
+            self._sums += self._count(self.clips[self._summed_clips :])
             self._summed_clips = len(self.clips)
-            tp, fp, fp2, fn, substitutions, tn = self._sums
+            tp, fp, fp2, fn, tn, substitutions = self._sums
             arrays = measure(Sums(tp, fp, fp2, fn, substitutions, tn))
             arrays.update(Ntp=tp, Nfp=fp, Nfn=fn, Ntn=tn, Nref=tp + fn, Nsys=tp + fp)
-            arrays["f_measure"] = arrays["f_score"]
             *by_class, overall = (
                 dict(zip(arrays, values, strict=True))
                 for values in np.transpose([*arrays.values()]).tolist()
@@ -146,19 +143,24 @@ class ClipCounter:
             incidence = _respell(incidence, labels) if incidence else PER_CLIP
         return evaluate(reference, estimate, incidence, self.criterion, clips=table, force=True)
 
-    def _count(self, clips: list[Clip]) -> tuple[Totals, list[str]]:
-        """Count the hits and errors of some clips. Also return the labels of the counts."""
+    def _count(self, clips: list[Clip]) -> Array:
+        """Compute the `_SUMMED_COUNTS` of some clips for each listed label, and last overall."""
         are_few = len(clips) < _MIN_CLIPS_TO_CHECK
         if clips and are_few and not self.has_incidence:
             # There is nothing to check or to weight, and `evaluate` would take most of the time.
             labels, true, detected, lengths = self._convert(clips)
             counts = self.criterion.count(Truth(true, len(clips), len(labels), lengths), detected)
             scene = np.zeros(len(clips), np.int64)
-            return Totals(counts, None, scene, 0, len(labels), len(labels), None), labels
-        result = self.score(clips)
-        for notice in () if are_few else result.notices:
-            warn(notice)
-        return result.evaluation.totals, result.classes
+            totals = Totals(counts, None, scene, 0, len(labels), len(labels), None)
+        else:
+            result = self.score(clips)
+            for notice in () if are_few else result.notices:
+                warn(notice)
+            totals, labels = result.evaluation.totals, result.classes
+        sums = np.array([totals.by_class[name] for name in _SUMMED_COUNTS])
+        overall = sums.sum(1)
+        overall[-1] = totals.counts.substitutions.sum()  # They do not belong to a class.
+        return np.column_stack([sums[:, index_names(self._names.values(), labels)], overall])
 
     def _convert(self, clips: list[Clip]) -> tuple[list[str], Events, Events, Array | None]:
         """Return all labels, the reference, the estimate and, for segments, the clips' lengths."""

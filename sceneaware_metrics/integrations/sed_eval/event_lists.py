@@ -7,15 +7,21 @@ from io import StringIO
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from ...core.arrays import Array
+from ...core.timebase import to_microseconds
+from ...criteria import Segment
 from ...errors import SettingError, quoted
 from ...readers import FilePath, Reading, read_annotations, read_clips, read_text
 
 Records = Iterable[Mapping[str, Any]]
 
 _OLDER_KEYS = {"filename": "file", "onset": "event_onset", "offset": "event_offset"}
-_FIELDS = frozenset({*_OLDER_KEYS, "event_label", "scene_label", "identifier", "source_label"})
+_FIELDS = frozenset(
+    {*_OLDER_KEYS, "event_label", "scene_label", "identifier", "source_label", "tags"}
+)
 
 
 class Item(dict[str, Any]):
@@ -122,6 +128,30 @@ def unique_scene_labels(scene_list: Records) -> list[str]:
 def max_event_offset(event_list: Records) -> float:
     """Find the latest offset in seconds. It is 0 if there are no events."""
     return EventList(event_list).max_offset
+
+
+def event_list_to_event_roll(
+    source_event_list: Records,
+    event_label_list: Sequence[str] | None = None,
+    time_resolution: float = 0.01,
+) -> Array:
+    """Convert events into a matrix of segments x labels, with 1 where an event overlaps a segment.
+
+    The segments last `time_resolution` seconds, and end with the last event.
+
+    >>> from sceneaware_metrics.integrations import sed_eval
+    >>> events = [{"onset": 1.5, "offset": 3.0, "event_label": "cat"}]
+    >>> sed_eval.util.event_list_to_event_roll(events, ["cat", "dog"], 1.0).tolist()
+    [[0.0, 0.0], [1.0, 0.0], [1.0, 0.0]]
+    """
+    events = [event for event in EventList(source_event_list) if event.offset is not None]
+    labels = unique_event_labels(events) if event_label_list is None else list(event_label_list)
+    times = (to_microseconds([event[key] for event in events]) for key in ("onset", "offset"))
+    starts, stops = Segment(time_resolution).covering(*times)
+    roll = np.zeros((stops.max(initial=0), len(labels)))
+    for event, start, stop in zip(events, starts.clip(0), stops.clip(0), strict=True):
+        roll[start:stop, labels.index(event.event_label)] = 1
+    return roll
 
 
 def load_event_list(filename: FilePath, **layout: Any) -> EventList:

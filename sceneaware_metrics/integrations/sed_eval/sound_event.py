@@ -11,10 +11,10 @@ from collections.abc import Iterable
 from typing import Any, TypeVar
 
 from ...criteria import Criterion, Event, Segment
-from ...errors import SettingError, counted, listed, quoted
+from ...errors import SettingError, counted, quoted
 from ...results import Result, Section, to_text
-from ..common import warn, warn_if_flattering
-from .base import Groups, Metrics, Values, average_defined, compute_f_measure, divide
+from ..common import warn
+from .base import Groups, Metrics, Values, compute_f_measure, divide
 from .counting import ClipCounter
 
 __all__ = ["EventBasedMetrics", "SegmentBasedMetrics", "SoundEventMetrics"]
@@ -121,20 +121,6 @@ class SoundEventMetrics(Metrics):
         rates = compute_f_measure(values, empty_precision=0.0 if scores_zero else math.nan)
         # sed_eval has no HM, so it keeps this package's definition.
         return rates | {"hm": values["hm"]} if self._counter.has_incidence else rates
-
-    def _average(self, by_class: dict[Any, Groups]) -> Groups:
-        average, by_label = super()._average(by_class), self._counter.measure().by_label
-        if one_sided := [label for label, v in by_label.items() if not v["Nref"] * v["Nsys"]]:
-            warn_if_flattering(
-                "sed_eval's class-wise average skips a class without detections or without "
-                f"reference events, or gives it an error rate of 0: {listed(one_sided)}.",
-                average["f_measure"] | average["error_rate"],
-                {
-                    name: average_defined([values[name] for values in by_label.values()])
-                    for name in ("f_measure", "precision", "error_rate")
-                },
-            )
-        return average
 
 
 class SegmentBasedMetrics(SoundEventMetrics):

@@ -1,7 +1,7 @@
 """A drop-in replacement for sed_scores_eval, which does not need to be installed."""
 
 from ..modules import create_module, explain_missing_names
-from . import comparison, files, metrics, tables
+from . import comparison, files, metrics, postprocessing, tables
 
 __all__ = [
     "base_modules",
@@ -24,10 +24,13 @@ _TABLES = tables.create_score_dataframe, tables.validate_score_dataframe
 _IO = (
     *_TABLES,
     tables.scores_to_event_list,
+    files.lazy_sed_scores_loader,
     files.read_audio_durations,
     files.read_ground_truth_events,
     files.read_ground_truth_tags,
     files.read_sed_scores,
+    files.write_detection,
+    files.write_detections_for_multiple_thresholds,
     files.write_sed_scores,
 )
 
@@ -44,10 +47,12 @@ base_modules = create_module(
     "sed_scores_eval.base_modules",
     create_module("sed_scores_eval.base_modules.detection", tables.scores_to_event_list),
     create_module("sed_scores_eval.base_modules.io", *_IO),
+    create_module("sed_scores_eval.base_modules.postprocessing", postprocessing.medfilt),
     create_module("sed_scores_eval.base_modules.scores", *_TABLES),
 )
 utils = create_module(
     "sed_scores_eval.utils",
+    create_module("sed_scores_eval.utils.array_ops", tables.get_first_index_where),
     create_module("sed_scores_eval.utils.scores", *_TABLES),  # the path in early releases
     create_module("sed_scores_eval.utils.visualization", metrics.plot_psd_roc),
 )

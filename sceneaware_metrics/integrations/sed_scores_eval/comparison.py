@@ -22,7 +22,7 @@ from ...scoring.evaluation import Evaluation
 from ...scoring.rules import PER_CLIP, clip_table
 from ..common import index_labels, score_system, warn
 from .files import read_audio_durations, read_ground_truth, read_sed_scores
-from .tables import Tables, join_tables
+from .tables import Tables, check_time_decimals, join_tables
 
 ScoreTables = Tables | FilePath
 GroundTruth = Mapping[str, Sequence[Any]] | FilePath
@@ -133,8 +133,7 @@ class Comparison:
     ) -> None:
         if deltas is not None:
             raise SettingError("deltas= is not offered. Give the scores instead.")
-        if time_decimals < 6:
-            raise SettingError("time_decimals must be at least 6. Times are whole microseconds.")
+        check_time_decimals(time_decimals)
         self._scores, self._labels = join_tables(
             read_sed_scores(scores) if is_path(scores) else scores
         )
@@ -223,7 +222,7 @@ class ClassResults:
         """Compute each class's area under a curve, and the `mean` of those in the ground truth."""
         (areas,) = self._swept.areas_under([np.ones(self.evaluation.truth.clips)], max_fpr)[name]
         values = self._attach_labels(areas)
-        return values | {"mean": np.mean([values[c] for c in values if self._sizes[c]])}
+        return values | {"mean": np.float64(np.mean([values[c] for c in values if self._sizes[c]]))}
 
     def iterate_curves(self) -> Iterator[tuple[Any, Curve]]:
         """Yield each class's label and curve. One curve at a time bounds the memory."""

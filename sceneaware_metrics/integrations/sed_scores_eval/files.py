@@ -1,20 +1,22 @@
 """Read and write sed_scores_eval's files. A clip's id is its file name without the extension."""
 
+import csv
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from io import StringIO
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from ...atomic import write_text
 from ...core.annotations import Annotations
 from ...core.arrays import Array
-from ...core.timebase import MICROSECONDS
-from ...errors import InputError, listed
+from ...core.timebase import MICROSECONDS, as_decimal
+from ...errors import InputError, SettingError, listed
 from ...readers import (
     FilePath,
     Reading,
@@ -24,7 +26,12 @@ from ...readers import (
     read_clips,
     read_text,
 )
-from .tables import create_score_dataframe, validate_score_dataframe
+from .tables import (
+    LazyTables,
+    create_score_dataframe,
+    scores_to_event_list,
+    validate_score_dataframe,
+)
 
 
 def read_ground_truth_events(filepath: FilePath | pd.DataFrame) -> dict[str, list[list[Any]]]:
@@ -79,9 +86,7 @@ def read_sed_scores(filepath: FilePath) -> Any:
     20
     """
     if is_folder(filepath):
-        paths = sorted(map(str, folder_files(filepath).values()))
-        clips = _remove_extensions([Path(path).name for path in paths], str(filepath))
-        return {clip: read_sed_scores(path) for clip, path in zip(clips, paths, strict=True)}
+        return dict(lazy_sed_scores_loader(filepath).items())
     table = pd.read_csv(StringIO(read_text(filepath)), sep="\t")
     try:
         validate_score_dataframe(table)
@@ -90,8 +95,20 @@ def read_sed_scores(filepath: FilePath) -> Any:
     return table
 
 
+def lazy_sed_scores_loader(dir_path: FilePath) -> LazyTables:
+    """Open a folder of scores. Each clip's table is read from its file when it is used.
+
+    >>> from sceneaware_metrics.integrations.sed_scores_eval import io
+    >>> len(io.lazy_sed_scores_loader("examples/scores")["desk_1"])
+    20
+    """
+    paths = sorted(map(str, folder_files(dir_path).values()))
+    clips = _remove_extensions([Path(path).name for path in paths], str(dir_path))
+    return LazyTables(dict(zip(clips, paths, strict=True)), read_sed_scores)
+
+
 def write_sed_scores(
-    scores: pd.DataFrame | Array | Mapping[str, pd.DataFrame | Array],
+    scores: pd.DataFrame | Array | Mapping[str, pd.DataFrame | Array] | LazyTables,
     storage_path: FilePath,
     *,
     timestamps: ArrayLike | None = None,
@@ -101,7 +118,7 @@ def write_sed_scores(
 
     An array of frames x classes needs the `timestamps` of its edges and its `event_classes`.
     """
-    if isinstance(scores, Mapping):
+    if isinstance(scores, Mapping | LazyTables):
         Path(storage_path).mkdir(parents=True, exist_ok=True)
         for clip, table in scores.items():
             path = Path(storage_path, f"{clip}.tsv")
@@ -112,7 +129,50 @@ def write_sed_scores(
             raise InputError("An array of scores needs timestamps= and event_classes=.")
         scores = create_score_dataframe(scores, timestamps, event_classes)
     validate_score_dataframe(scores, timestamps, event_classes)
-    write_text(storage_path, scores.to_csv(sep="\t", index=False))
+    write_text(storage_path, _format_table(scores))
+
+
+def write_detection(
+    scores: Any,
+    threshold: float | Mapping[str, float],
+    filepath: FilePath,
+    audio_format: str = "wav",
+) -> None:
+    """Write the events of each clip's table at a threshold into a tab-separated file.
+
+    As in sed_scores_eval, they are appended if the file exists, so one call can add one batch.
+    """
+    events: Any = scores_to_event_list(scores, threshold)
+    with Path(filepath).open("a", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, delimiter="\t", lineterminator="\n")
+        if not file.tell():
+            writer.writerow(["filename", "onset", "offset", "event_label"])
+        writer.writerows(
+            (f"{clip}.{audio_format}", *row) for clip in events for row in events[clip]
+        )
+
+
+def write_detections_for_multiple_thresholds(
+    scores: Any,
+    thresholds: Iterable[float],
+    dir_path: FilePath,
+    audio_format: str = "wav",
+    score_transform: Callable[[pd.DataFrame], pd.DataFrame] | None = None,
+    threshold_decimals: int = 3,
+) -> None:
+    """Call `write_detection` for each threshold, with file names such as 0.500.tsv.
+
+    `score_transform` is a function that is first applied to each clip's table.
+    """
+    if not (score_transform is None or callable(score_transform)):
+        raise SettingError("score_transform must be a function. A file is not accepted.")
+    paths = {value: Path(dir_path, f"{value:.{threshold_decimals}f}.tsv") for value in thresholds}
+    if any(abs(float(path.stem) - value) > 1e-12 for value, path in paths.items()):
+        raise SettingError("The thresholds have more decimals than threshold_decimals. Raise it.")
+    tables = dict(LazyTables(scores, score_transform) if score_transform else scores)
+    Path(dir_path).mkdir(parents=True, exist_ok=True)
+    for threshold, path in paths.items():
+        write_detection(tables, threshold, path, audio_format)
 
 
 def read_ground_truth(source: FilePath | pd.DataFrame, are_tags: bool) -> Annotations:
@@ -133,3 +193,16 @@ def _remove_extensions(names: list[str], source: str) -> list[str]:
                 "each clip one name, with an extension."
             )
     return list(first)
+
+
+def _format_table(table: pd.DataFrame) -> str:
+    """Write the same text as `table.to_csv(sep="\\t", index=False)`, but faster."""
+    # Turning numbers into text takes most of the time. Times repeat, and so do most scores after a
+    # median filter, so each distinct number is converted only once.
+    index, distinct = pd.factorize(table.to_numpy().ravel(), use_na_sentinel=False)
+    cells = np.array([*map(repr, as_decimal(distinct).tolist())], object)[index]
+    text = StringIO()
+    csv.writer(text, delimiter="\t", lineterminator="\n").writerow(table.columns.tolist())
+    rows = map("\t".join, cells.reshape(table.shape).tolist())
+    text.write("\n".join([*rows, ""]))
+    return text.getvalue()

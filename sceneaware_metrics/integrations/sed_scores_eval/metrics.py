@@ -156,15 +156,20 @@ def roc_curve(comparison: Comparison) -> Curves:
     return _compute_curves(comparison.score(), "recall", "fpr")
 
 
-def auroc(comparison: Comparison, *, max_fpr: float | None = None) -> tuple[Values, Curves]:
+def auroc(
+    comparison: Comparison, *, max_fpr: float | None = None, mcclish_correction: bool = False
+) -> tuple[Values, Curves]:
     """Compute each class's area under the ROC curve, with their `mean`, and the `roc_curve`.
 
     With `max_fpr`, it is the area up to that false positive rate, divided by that rate.
+    `mcclish_correction` rescales that value so that chance gives 0.5, as scikit-learn does.
     """
     limit = 1.0 if max_fpr is None else max_fpr
     check_range("max_fpr", limit, 1e-12, 1)
     results = comparison.score()
     areas = results.compute_areas("partial_auroc", limit)
+    if mcclish_correction:
+        areas = {label: (1 + area - limit) / (2 - limit) for label, area in areas.items()}
     return areas, _compute_curves(results, "recall", "fpr")
 
 

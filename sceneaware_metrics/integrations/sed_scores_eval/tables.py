@@ -1,6 +1,8 @@
 """Score tables: DataFrames of onset, offset and a column per class, with a row per frame."""
 
-from collections.abc import Mapping, Sequence
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,12 +12,44 @@ from numpy.typing import ArrayLike
 from ...core.arrays import Array, as_array
 from ...core.scores import Scores
 from ...core.timebase import to_seconds
-from ...errors import InputError, listed, quoted
+from ...errors import InputError, SettingError, listed, quoted
 
 Detections = list[tuple[float, float, str]]
 Tables = Mapping[str, pd.DataFrame]
 
 _TIMES = ["onset", "offset"]
+_COMPARISONS = {"geq": np.greater_equal, "gt": np.greater, "leq": np.less_equal, "lt": np.less}
+
+
+class LazyTables:
+    """Each clip's table, which `function` makes from the clip's entry in `source` when it is read.
+
+    As with the lazy_dataset package, iterating gives the tables, and `keys()` gives the clips.
+    """
+
+    def __init__(self, source: Any, function: Callable[[Any], pd.DataFrame]) -> None:
+        self._source, self._function = source, function
+
+    def __getitem__(self, clip: str) -> pd.DataFrame:
+        return self._function(self._source[clip])
+
+    def __iter__(self) -> Iterator[pd.DataFrame]:
+        return map(self.__getitem__, self.keys())
+
+    def __len__(self) -> int:
+        return len(self._source)
+
+    def keys(self) -> tuple[str, ...]:
+        """List the clips."""
+        return tuple(self._source.keys())
+
+    def items(self) -> Iterable[tuple[str, pd.DataFrame]]:
+        """Yield each clip with its table."""
+        return zip(self.keys(), self, strict=True)
+
+    def map(self, function: Callable[[pd.DataFrame], pd.DataFrame]) -> LazyTables:
+        """Apply a function to each table when it is read."""
+        return LazyTables(self, function)
 
 
 def create_score_dataframe(
@@ -50,7 +84,7 @@ def validate_score_dataframe(
     >>> io.validate_score_dataframe(io.create_score_dataframe([[0.9]], [0, 0.5], ["cat"]))
     (array([0. , 0.5]), ['cat'])
     """
-    edges, _, classes = _split_table(scores, event_classes, "The table of scores")
+    edges, _, classes = split_table(scores, event_classes)
     if timestamps is not None:
         given = as_array(timestamps)
         if given.shape != edges.shape or not np.allclose(given, edges):
@@ -89,6 +123,26 @@ def scores_to_event_list(
     return found["clip"] if isinstance(scores, pd.DataFrame) else found
 
 
+def get_first_index_where(array: ArrayLike, criterion: str, value: Any, *, axis: int = 0) -> Any:
+    """Find the first index where `array` is "geq", "gt", "leq" or "lt" `value`.
+
+    If there is none, the result is the length of the axis.
+
+    >>> from sceneaware_metrics.integrations.sed_scores_eval.utils import array_ops
+    >>> int(array_ops.get_first_index_where([0.0, 0.5, 1.0], "gt", 0.5))
+    2
+    """
+    if criterion not in _COMPARISONS:
+        raise SettingError(f"criterion must be one of {listed(_COMPARISONS)}.")
+    return (_COMPARISONS[criterion](array, value).cumsum(axis) == 0).sum(axis)
+
+
+def check_time_decimals(time_decimals: int) -> None:
+    """Refuse a precision below microseconds. A finer one is accepted, and has no effect."""
+    if time_decimals < 6:
+        raise SettingError("time_decimals must be at least 6, because times are microseconds here.")
+
+
 def join_tables(tables: Tables) -> tuple[Scores, list[Any]]:
     """Join the clips' tables into `Scores`. Also return the classes as the columns name them."""
     if not hasattr(tables, "keys"):
@@ -99,15 +153,15 @@ def join_tables(tables: Tables) -> tuple[Scores, list[Any]]:
     classes, edges, values = None, [], []
     for clip in clips:
         source = f"The table of clip {quoted(clip)}"
-        times, block, classes = _split_table(tables[clip], classes, source)
+        times, block, classes = split_table(tables[clip], classes, source)
         edges.append(times)
         values.append(block)
     alike = all(np.array_equal(times, edges[0]) for times in edges)
     return Scores(values, clips, classes, timestamps=edges[0] if alike else edges), classes or []
 
 
-def _split_table(
-    table: pd.DataFrame, classes: Sequence[Any] | None, source: str
+def split_table(
+    table: pd.DataFrame, classes: Sequence[Any] | None = None, source: str = "The table of scores"
 ) -> tuple[Array, Array, list[Any]]:
     """Check a table, and split it into its frames' edges, its scores and its classes."""
     header = table.columns.tolist() if isinstance(table, pd.DataFrame) else []
