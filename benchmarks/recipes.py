@@ -1,4 +1,4 @@
-"""A recipe's own calls, on the stand-ins and on the packages that they stand in for."""
+"""A recipe's calls, on the drop-in replacements and on the originals."""
 
 from importlib import import_module
 
@@ -16,7 +16,7 @@ COLLARS = {"onset_collar": 0.2, "offset_collar": 0.2, "offset_collar_rate": 0.2}
 
 
 def calls(prefix, ref, durations, tables, points):
-    """Each call by its name, on the packages whose names start with `prefix`."""
+    """List each call by its name, on the packages whose names start with `prefix`."""
     scores_eval, psds_eval = (import_module(prefix + n) for n in ("sed_scores_eval", "psds_eval"))
     collar, segment = scores_eval.collar_based, scores_eval.segment_based
     intersection = scores_eval.intersection_based
@@ -58,17 +58,18 @@ def rows(folder):
     ref, est, durations = desed()
     paths = sorted((DESED / "operating_points").iterdir())[2::5]
     points = [pd.read_csv(path, sep="\t").drop(columns="index") for path in paths]
-    data = ref, durations, score_tables(*simulated_scores(ref)), points
+    values, *names = simulated_scores(ref)
+    data = ref, durations, score_tables(values, *names), points
     ours, theirs = calls("sceneaware_metrics.integrations.", *data), calls("", *data)
-    own_total = peer_total = 0
+    our_total = their_total = 0
     for name, call in ours.items():
         call()  # loads what is imported on first use
-        (own, value), (peer, expected) = timed(call, 0.5), timed(theirs[name], 0.5)
+        (our_time, value), (their_time, expected) = timed(call, 0.5), timed(theirs[name], 0.5)
         assert abs(value - expected) <= 2e-3, (name, value, expected)  # see docs/differences.md
-        own_total, peer_total = own_total + own, peer_total + peer
-        yield faster(f"Stand-ins, {name}", own, "the original", peer)
-    yield faster("Stand-ins, these calls in all", own_total, "the originals", peer_total, 15)
+        our_total, their_total = our_total + our_time, their_total + their_time
+        yield faster(f"Replacements, {name}", our_time, "the original", their_time)
+    yield faster("Replacements, these calls in all", our_total, "the originals", their_total, 15)
 
     clips = by_clip(ref, est)[:1000], sorted(ref["event_label"].dropna().unique())
     own, peer = (reading_after_every_clip(p, *clips) for p in (sed_eval, import_module("sed_eval")))
-    yield race("Stand-ins, results after each of 1,000 clips", own, "sed_eval", peer)
+    yield race("Replacements, results after each of 1,000 clips", own, "sed_eval", peer)

@@ -37,8 +37,8 @@ def read_table(path):
     return pd.read_csv(path, sep="," if Path(path).suffix == ".csv" else "\t")
 
 
-def sounding_clips(scores, ground_truth, durations):
-    """The recipe scores only the clips that have events."""
+def select_clips_with_events(scores, ground_truth, durations):
+    """Keep only the clips that have events, as the recipe does."""
     events = sed_scores_eval.io.read_ground_truth_events(ground_truth)
     seconds = sed_scores_eval.io.read_audio_durations(durations)
     clips = [clip for clip in events if events[clip]]
@@ -128,13 +128,13 @@ def from_detections(estimate, ground_truth, durations, folder=None):
 
 
 def evaluate(ground_truth, durations, scores_folder, folder=None):
-    """Every value that the recipe logs, by name."""
+    """Compute every value that the recipe logs, by name."""
     scores = {}
     for clip, table in sed_scores_eval.io.read_sed_scores(scores_folder).items():
         timestamps, classes = validate_score_dataframe(table)
         output = table[classes].to_numpy()  # frames x classes, as a model gives it
         scores[clip] = create_score_dataframe(output, timestamps, classes)
-    inputs = sounding_clips(scores, ground_truth, durations)
+    inputs = select_clips_with_events(scores, ground_truth, durations)
     tables = read_table(ground_truth), read_table(durations)
     points = {step / 20: detections(scores, step / 20) for step in range(1, 20, 2)}
     return (

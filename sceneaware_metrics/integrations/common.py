@@ -1,30 +1,27 @@
 """What the drop-in replacements share: scoring, warnings and checks of their arguments."""
 
-import sys
-import warnings
 from collections.abc import Mapping, Sequence
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 from ..core.annotations import Annotations
 from ..core.measures import lower_is_better
 from ..core.names import Vocabulary, index_names
-from ..errors import SettingError
+from ..errors import SettingError, warn_about
+from ..results import Result
 from ..scoring.evaluation import Evaluation
-from ..scoring.rules import resolve
+from ..scoring.postprocessing import System
+from ..scoring.rules import resolve_options
 from ..scoring.scorer import Scorer
-from ..scoring.system import System
+from ..streaming.reducer import read_in_parts
+from ..submissions import Submission, score_submission
 
-_FOLDER = str(Path(__file__).parent)
 _HOURS = {"second": 1 / 3600, "minute": 1 / 60, "hour": 1, "day": 24, "month": 720, "year": 8760}
 
 
 def warn(message: str) -> None:
-    """Raise a warning that points to the line of the user's program, however deep the call is."""
-    frame, level = sys._getframe(), 1
-    while frame.f_back and frame.f_code.co_filename.startswith(_FOLDER):
-        frame, level = frame.f_back, level + 1
-    warnings.warn(message, stacklevel=level)
+    """Raise an `InputWarning` at the line of the user's program."""
+    warn_about([message])
 
 
 def warn_if_flattering(
@@ -47,13 +44,21 @@ def warn_if_flattering(
         )
 
 
-def score_system(reference: Annotations, output: Any, **options: Any) -> Evaluation:
-    """Score a system's output. Input that looks wrong is scored too, with a warning."""
-    scorer = Scorer(reference, resolve(options | {"force": True}))
-    (evaluation,) = scorer.score_all(System(output), "the system")
-    for notice in evaluation.notices:
-        warn(notice)
-    return evaluation
+def score_system(
+    reference: Annotations, output: Any, *, quiet: bool = False, **options: Any
+) -> Result:
+    """Score a system as `evaluate` does. Input that looks wrong is scored too, with a warning.
+
+    `quiet` is for a second look at the same input, which must not repeat the warnings.
+    """
+    scorer = Scorer(reference, resolve_options(options | {"force": True}))
+    submission = Submission("estimate", {None: System(output)})
+    results, errors = score_submission(submission, [scorer], partial(read_in_parts, scorer))
+    for error in errors.values():
+        raise error
+    if not quiet:
+        warn_about(results[0].evaluation.input_notices)
+    return results[0]
 
 
 def index_labels(labels: Sequence[Any], evaluation: Evaluation) -> dict[Any, int]:

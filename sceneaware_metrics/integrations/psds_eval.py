@@ -198,7 +198,9 @@ class PSDSEval:
             raise SettingError("en_interp is not offered, because the PSD-ROC is a staircase.")
         criterion = replace(self._criterion, alpha_ct=alpha_ct, alpha_st=alpha_st)
         points = OperatingPoints([table for table, _ in self._points])
-        evaluation = self._score(points, replace(criterion, max_efpr=_NO_LIMIT), incidence)
+        evaluation = self._score(
+            points, replace(criterion, max_efpr=_NO_LIMIT), incidence=incidence
+        )
         rocs = evaluation.rocs["psds"]
         if max_efpr is None:
             max_efpr = np.float64(rocs.highest_efpr * self._hours)
@@ -226,7 +228,7 @@ class PSDSEval:
         check_beta(beta)
         criterion = criteria.Intersection(self.threshold.dtc, self.threshold.gtc)
         estimate = self._read(detections)
-        evaluation = self._score(estimate, criterion, incidence)
+        evaluation = self._score(estimate, criterion, incidence=incidence)
         rows = index_labels(estimate.labels, evaluation)
         f = np.where(evaluation.by_class("tp") > 0, evaluation.by_class("f_score"), np.nan)
         mean = np.float64(mean_of_defined(f))
@@ -290,7 +292,7 @@ class PSDSEval:
         reference, (gtc, dtc, cttc) = self._get_reference(), self.threshold
         criterion, classes = criteria.Intersection(dtc, gtc), len(reference.labels)
         tables = [table for table, _ in self._points] + [reference.select_rows(np.arange(0))]
-        points = [self._score(table, criterion, None) for table in tables]
+        points = [self._score(table, criterion, quiet=True) for table in tables]
         tpr, fpr, f_score = (
             np.transpose([point.by_class(name) for point in points])
             for name in ("recall", "fp_per_hour", "f_score")
@@ -323,14 +325,11 @@ class PSDSEval:
             )
         return replace(kept, scenes=[])
 
-    def _score(self, system: object, criterion: criteria.Criterion, incidence: Any) -> Evaluation:
+    def _score(self, system: object, criterion: criteria.Criterion, **options: Any) -> Evaluation:
+        reference = self._get_reference()
         return score_system(
-            self._get_reference(),
-            system,
-            criterion=criterion,
-            clips=self._clips,
-            incidence=incidence,
-        )
+            reference, system, criterion=criterion, clips=self._clips, **options
+        ).evaluation
 
 
 def _count_cross_triggers(evaluation: Evaluation, cttc: float) -> Array:

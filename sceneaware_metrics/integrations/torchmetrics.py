@@ -10,20 +10,18 @@ from uuid import UUID, uuid4
 try:
     import torch
     from torchmetrics import Metric
-    from torchmetrics.utilities import dim_zero_cat, rank_zero_warn
+    from torchmetrics.utilities import dim_zero_cat
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError(
         f'{error}. In a clone of sceneaware-metrics, run: pip install ".[torchmetrics]"',
         name=error.name,
     ) from error
 
-from ..api.signatures import takes_keywords
 from ..readers import TableLike
 from ..results import Result
-from ..scoring.keywords import CriterionLike, EventsLike, IncidenceLike
-from ..scoring.rules import KEYWORDS
-from ..scoring.system import Output
-from ..streaming.accumulator import Accumulator, Shard
+from ..scoring.options import CriterionLike, EventsLike, IncidenceLike, OutputLike
+from ..scoring.rules import OPTIONS, takes_options
+from ..streaming.accumulator import Accumulator
 from ..streaming.batches import Batch, read_batch
 
 LOGGED_RATES = ("f_score", "hm", "iou", "precision", "recall", "error_rate")
@@ -45,7 +43,7 @@ class SoundEventMetric(Metric):
     full_state_update = False
     pickled_batches: list[torch.Tensor]
 
-    @takes_keywords
+    @takes_options
     def __init__(
         self,
         incidence: IncidenceLike | None = None,
@@ -53,7 +51,7 @@ class SoundEventMetric(Metric):
         **keywords: Any,
     ) -> None:
         """Pass the keywords that this package does not know on to `torchmetrics.Metric`."""
-        ours = {"name", *KEYWORDS} & keywords.keys()
+        ours = {"name", *OPTIONS} & keywords.keys()
         options = {name: keywords.pop(name) for name in ours}
         super().__init__(**keywords)
         self._empty = Accumulator(incidence, criterion, **options)
@@ -61,15 +59,15 @@ class SoundEventMetric(Metric):
         self.add_state("pickled_batches", [], dist_reduce_fx="cat")
         self.reset()
 
-    def update(self, ref: EventsLike, est: Output, clips: TableLike | float | None = None) -> None:
+    def update(
+        self, ref: EventsLike, est: OutputLike, clips: TableLike | float | None = None
+    ) -> None:
         """Add a batch, as `Accumulator.update` does. Unlike elsewhere, the target comes first."""
-        batch = read_batch(ref, est, clips, self._empty.settings)
+        batch = read_batch(ref, est, clips, self._empty.all_rules)
         first, *later = map(len, self.pickled_batches)
         # Merge only when the new batches are larger than the rest, so that little is pickled again.
         if sum(later) > max(first, BYTES_PER_PART):
-            self.pickled_batches = [
-                self._pickle(self._build_accumulator(self.pickled_batches).shard)
-            ]
+            self.pickled_batches = [self._pickle(self._build_accumulator(self.pickled_batches))]
         self.pickled_batches.append(self._pickle(batch))
 
     def forward(self, *args: Any, **kwargs: Any) -> Any:
@@ -101,9 +99,6 @@ class SoundEventMetric(Metric):
 
     def _compute_values(self, parts: list[torch.Tensor]) -> dict[str, torch.Tensor]:
         results = self._build_accumulator(parts).compute_all()
-        for result in results.values():
-            for notice in result.notices:
-                rank_zero_warn(notice)  # A logger shows only the numbers.
         # The values are on the metric's device, because NCCL cannot synchronise CPU tensors.
         dtype = torch.float32 if self.device.type == "mps" else torch.float64
         return {
@@ -119,13 +114,13 @@ class SoundEventMetric(Metric):
         stream, accumulator = io.BytesIO(data), copy(self._empty).reset()
         while stream.tell() < len(data):
             part = pickle.load(stream)
-            if isinstance(part, Shard):
-                accumulator.shard.merge(part)
+            if isinstance(part, Accumulator):
+                accumulator.merge(part)
             elif isinstance(part, Batch):
-                accumulator.shard.add(part)
+                accumulator.add_batch(part)
         return accumulator
 
-    def _pickle(self, part: Batch | Shard | UUID) -> torch.Tensor:
+    def _pickle(self, part: Batch | Accumulator | UUID) -> torch.Tensor:
         return torch.frombuffer(bytearray(pickle.dumps(part)), dtype=torch.uint8).to(self.device)
 
 

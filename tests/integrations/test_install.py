@@ -7,6 +7,7 @@ import types
 
 import pytest
 
+import sceneaware_metrics as sam
 from sceneaware_metrics import integrations
 from sceneaware_metrics.integrations import sed_scores_eval
 
@@ -85,7 +86,7 @@ def test_other_imports_and_probes_fail_as_usual():
 def test_an_original_that_was_imported_first_is_replaced_with_a_warning():
     for name in ("sed_eval", "sed_eval.metric"):
         sys.modules[name] = types.ModuleType(name)
-    with pytest.warns(UserWarning, match="sed_eval was imported before"):
+    with pytest.warns(sam.InputWarning, match="sed_eval was imported before"):
         integrations.install()
     assert sys.modules["sed_eval"] is integrations.sed_eval
     assert "sed_eval.metric" not in sys.modules

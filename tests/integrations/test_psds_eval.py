@@ -69,7 +69,7 @@ def test_tables_as_desed_task_builds_them():
 
 
 def test_a_class_without_a_hit_is_left_out_and_the_warning_gives_our_mean():
-    with pytest.warns(UserWarning, match="without a hit: 'car'.* 0.5000 instead of 1.0000"):
+    with pytest.warns(sam.InputWarning, match="without a hit: 'car'.* 0.5000 instead of 1.0000"):
         mean, by_class = scorer().compute_macro_f_score(events(CAT))
     assert (mean, by_class["cat"], np.isnan(by_class["car"])) == (1, 1, True)
 
@@ -97,7 +97,7 @@ def test_the_curves_and_the_selected_points_of_each_class():
 def test_other_clips_and_classes_are_left_out_with_a_warning():
     """The 2024 recipe hands over the detections on MAESTRO too."""
     found = events(CAT, CAR, ("a.wav", 4, 5, "tram"), ("park.wav", 0, 1, "cat"))
-    with pytest.warns(UserWarning, match="'tram', 'park.wav'") as caught:
+    with pytest.warns(sam.InputWarning, match="'tram', 'park.wav'") as caught:
         assert scorer().compute_macro_f_score(found) == (1, {"car": 1, "cat": 1})
     assert caught[0].filename == __file__
 

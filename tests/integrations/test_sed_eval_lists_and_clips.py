@@ -118,7 +118,7 @@ def test_tags_and_probabilities_give_f_and_the_equal_error_rate():
     with pytest.raises(sam.InputError, match="'c', 'dog'"):
         metrics.evaluate(true, predicted, probabilities[:-1])
     metrics.evaluate(true, predicted, probabilities)
-    with pytest.warns(UserWarning, match="'dog'.*f_measure would be 0.4000 instead of 0.8000"):
+    with pytest.warns(sam.InputWarning, match="'dog'.*f_measure would be 0.4000 instead of 0.8000"):
         results, report = metrics.results(), " ".join(str(metrics).split())
     assert results["overall"]["count"] == {"Nref": 3, "Nsys": 3}
     assert results["class_wise"]["cat"]["eer"]["eer"] == pytest.approx(1 / 3)

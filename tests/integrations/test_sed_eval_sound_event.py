@@ -43,7 +43,9 @@ def test_a_clip_ends_at_the_last_offset_unless_its_length_is_given():
 def test_a_never_predicted_class_is_left_out_and_the_warning_gives_our_value(kind):
     metrics = kind(["cat", "dog"])
     metrics.evaluate(events(("cat", 0, 1), ("dog", 2, 3)), events(("cat", 0, 1)))
-    with pytest.warns(UserWarning, match="'dog'.*f_measure would be 0.5000 instead of 1") as caught:
+    with pytest.warns(
+        sam.InputWarning, match="'dog'.*f_measure would be 0.5000 instead of 1"
+    ) as caught:
         assert metrics.results()["class_wise_average"]["f_measure"]["f_measure"] == 1
     assert [warning.filename for warning in caught] == [__file__]
     assert metrics.to_result().macro["f_score"] == 0.5
@@ -54,7 +56,9 @@ def test_a_class_without_reference_events_is_left_out_of_f(kind):
     """DESED_task's recipe of 2024 lists such classes."""
     metrics = kind(["cat", "dog"])
     metrics.evaluate(events(("cat", 0, 1)), events(("cat", 0, 1), ("dog", 2, 3)))
-    with pytest.warns(UserWarning, match="'dog'.*f_measure would be 0.5000 instead of 1.0000.$"):
+    with pytest.warns(
+        sam.InputWarning, match="'dog'.*f_measure would be 0.5000 instead of 1.0000.$"
+    ):
         average = metrics.results_class_wise_average_metrics()
     assert average["f_measure"] == {"f_measure": 1, "precision": 0.5, "recall": 1}
     assert average["error_rate"]["error_rate"] == 2**51
@@ -63,7 +67,7 @@ def test_a_class_without_reference_events_is_left_out_of_f(kind):
 @BOTH
 def test_an_unused_class_lowers_the_error_rate_with_a_warning(kind):
     metrics = kind(["cat", "dog"]).evaluate(events(("cat", 0, 1)), events(("cat", 2, 3)))
-    with pytest.warns(UserWarning, match="error_rate would be 2.0000 instead of 1.0000"):
+    with pytest.warns(sam.InputWarning, match="error_rate would be 2.0000 instead of 1.0000"):
         assert metrics.results_class_wise_average_metrics()["error_rate"]["error_rate"] == 1
 
 
@@ -95,7 +99,7 @@ def test_hm_takes_the_scene_from_the_reference(kind):
     assert metrics.overall_f_measure()["hm"] == 2 / 5
     assert metrics.class_wise_f_measure("car")["hm"] == 0
     assert metrics.to_result().by_scene["fp2"].to_dict() == {"home": 1, "street": 0}
-    with pytest.warns(UserWarning, match="'car'"):
+    with pytest.warns(sam.InputWarning, match="'car'"):
         assert "HM %" in str(metrics)
 
 
@@ -107,7 +111,7 @@ def test_the_incidence_per_clip_needs_no_scene(kind):
 
 
 def test_a_class_that_the_incidence_lacks_is_pointed_out():
-    with pytest.warns(UserWarning, match="The incidence lacks 'dog'"):
+    with pytest.warns(sam.InputWarning, match="The incidence lacks 'dog'"):
         Segments(["cat", "dog"], incidence=ROOMS)
 
 
@@ -206,18 +210,18 @@ def test_frame_numbers_as_times_are_scored_with_a_warning(kind):
         right.evaluate(true, true)
         wrong.evaluate(true, events(("cat", 20 * start, 20 * start + 20)))
     assert right.overall["Ntp"] == 12
-    with pytest.warns(UserWarning, match="seconds"):
+    with pytest.warns(sam.InputWarning, match="seconds"):
         assert wrong.overall["Ntp"] <= 1
 
 
 def test_greedy_matching_is_optimal_with_a_warning():
-    with pytest.warns(UserWarning, match="optimally"):
+    with pytest.warns(sam.InputWarning, match="optimally"):
         metrics = Events(["A"], event_matching_type="greedy")
     metrics.evaluate(events(("A", 1, 2), ("A", 1.3, 2)), events(("A", 1.15, 2), ("A", 0.9, 2)))
     assert metrics.overall_f_measure()["f_measure"] == 1
 
 
-def test_importing_the_adapter_loads_no_heavy_package():
+def test_importing_the_replacement_loads_no_heavy_package():
     code = (
         "import sys; from sceneaware_metrics.integrations import sed_eval;"
         "print({'torch', 'scipy', 'matplotlib', 'sed_eval', 'dcase_util'} & set(sys.modules))"

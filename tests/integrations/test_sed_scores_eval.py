@@ -255,10 +255,10 @@ def test_the_ground_truths_file_may_hold_the_scenes(write):
 
 def test_a_class_without_reference_events_is_left_out_with_a_warning():
     truth = {"a": TRUTH["a"], "b": []}
-    with pytest.warns(UserWarning, match="'car'") as caught:
+    with pytest.warns(sam.InputWarning, match="'car'") as caught:
         value, by_class, *_ = ours.intersection_based.psds(SCORES, truth, SECONDS, **RATIOS)
     assert (value, by_class, caught[0].filename) == (1, {"cat": 1}, __file__)
-    with pytest.warns(UserWarning, match="'car'"):
+    with pytest.warns(sam.InputWarning, match="'car'"):
         assert ours.segment_based.auroc(SCORES, truth, SECONDS)[0]["mean"] == 1
 
 
@@ -266,7 +266,7 @@ def test_durations_in_milliseconds_are_scored_with_a_warning(simulated):
     inputs = simulated / "scores", simulated / "ground_truth.tsv"
     seconds = io.read_audio_durations(simulated / "audio_durations.tsv")
     right = ours.intersection_based.psds(*inputs, seconds, **RATIOS)[0]
-    with pytest.warns(UserWarning, match="seconds"):
+    with pytest.warns(sam.InputWarning, match="seconds"):
         wrong = ours.intersection_based.psds(*inputs, dict.fromkeys(seconds, 1e4), **RATIOS)[0]
     assert wrong > right
 
@@ -341,7 +341,7 @@ def test_an_array_is_written_and_read_again(tmp_path):
 
 
 def test_a_class_without_detections_has_precision_1_and_the_warning_gives_our_value():
-    with pytest.warns(UserWarning, match="'car'.*would be 0.5000 instead of 1.0000") as caught:
+    with pytest.warns(sam.InputWarning, match="'car'.*would be 0.5000 instead of 1.0000") as caught:
         f, precision, *_ = ours.collar_based.fscore(SCORES, TRUTH, 0.8, **COLLARS)
     assert precision == {"cat": 1, "car": 1, "macro_average": 1, "micro_average": 1}
     assert (f["macro_average"], len(caught)) == (0.5, 1)

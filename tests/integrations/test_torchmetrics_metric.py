@@ -47,7 +47,7 @@ def test_two_processes_give_the_result_of_one(ranks, case):
 def test_notices_become_warnings():
     metric = SoundEventMetric()
     metric.update(CAT, {"a": [(0, 1, "cat"), (0, 1, "dog")]})
-    with pytest.warns(UserWarning, match="The reference has no 'dog'"):
+    with pytest.warns(sam.InputWarning, match="The reference has no 'dog'"):
         metric.compute()
 
 

@@ -6,10 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ...api.evaluating import evaluate
 from ...core.annotations import Annotations
 from ...core.arrays import Array
-from ...core.clips import Clips
+from ...core.clips import Clips, match_scenes
 from ...core.counts import Totals, Truth
 from ...core.events import Events
 from ...core.measures import Sums, measure
@@ -21,13 +20,12 @@ from ...readers import Reading, read_annotations
 from ...results import Result
 from ...scoring.incidence import Incidence
 from ...scoring.rules import PER_CLIP
-from ...scoring.scenes import known_scenes
-from ..common import warn
+from ..common import score_system, warn
 from .base import Values
 
 _NUMBER_TYPES = frozenset({float, int, np.float64})
 _SILENT_CLIP_KEYS = frozenset({"filename", "file", "scene_label"})
-_SUMMED_COUNTS = ("tp", "fp", "fp2", "fn", "tn", "substitutions")
+_SUMMED_COUNTS = ("tp", "fp", "fn", "tn", "fp2", "substitutions")
 # Fewer clips are not checked for mistakes. It is normal that one clip has no detections.
 _MIN_CLIPS_TO_CHECK = 10
 
@@ -111,7 +109,7 @@ class ClipCounter:
         if self._measures is None:
             self._sums += self._count(self.clips[self._summed_clips :])
             self._summed_clips = len(self.clips)
-            tp, fp, fp2, fn, tn, substitutions = self._sums
+            tp, fp, fn, tn, fp2, substitutions = self._sums
             arrays = measure(Sums(tp, fp, fp2, fn, substitutions, tn))
             arrays.update(Ntp=tp, Nfp=fp, Nfn=fn, Ntn=tn, Nref=tp + fn, Nsys=tp + fp)
             *by_class, overall = (
@@ -121,43 +119,52 @@ class ClipCounter:
             self._measures = Measures(dict(zip(self._names, by_class, strict=True)), overall)
         return self._measures
 
-    def score(self, clips: list[Clip]) -> Result:
-        """Score some clips with `sceneaware_metrics.evaluate`."""
+    def score(self, clips: list[Clip], quiet: bool = True) -> Result:
+        """Score some clips with this package's checks, scenes and full result."""
         incidence: Any = self._incidence
         if not clips:  # One clip without events or length gives counts of zero.
             silence = ClipEvents([], set(), set())
             clips = [Clip(silence, silence, 0.0, incidence and next(iter(incidence.scenes)))]
         names = [f"call {number + 1}" for number in range(len(clips))]
         labels, true, detected, lengths = self._convert(clips)
+        if not quiet and all(c.seconds == max(c.reference.end, c.estimate.end) for c in clips):
+            # Such lengths change no hit or error, and would make times in a wrong unit look right.
+            lengths = None
         # Both tables declare every label, so that no label is respelled or refused.
         reference = Annotations("the reference", names, labels, true)
         estimate = Annotations("the estimate", names, labels, detected)
-        durations = None if lengths is None else dict(zip(names, lengths.tolist(), strict=True))
         scenes = [(name, c.scene) for name, c in zip(names, clips, strict=True) if c.scene]
-        table = (
-            Clips("the calls", names, scenes, {} if durations is None else {"duration": durations})
-            if scenes or durations
-            else None
+        columns = (
+            {} if lengths is None else {"duration": dict(zip(names, lengths.tolist(), strict=True))}
         )
+        table = Clips("the calls", names, scenes, columns) if scenes or columns else None
         if self.has_incidence:
             incidence = _respell(incidence, labels) if incidence else PER_CLIP
-        return evaluate(reference, estimate, incidence, self.criterion, clips=table, force=True)
+        return score_system(
+            reference,
+            estimate,
+            quiet=quiet,
+            incidence=incidence,
+            criterion=self.criterion,
+            clips=table,
+        )
 
     def _count(self, clips: list[Clip]) -> Array:
         """Compute the `_SUMMED_COUNTS` of some clips for each listed label, and last overall."""
         are_few = len(clips) < _MIN_CLIPS_TO_CHECK
         if clips and are_few and not self.has_incidence:
-            # There is nothing to check or to weight, and `evaluate` would take most of the time.
+            # There is nothing to check or to weight, and full scoring would take most of the time.
             labels, true, detected, lengths = self._convert(clips)
             counts = self.criterion.count(Truth(true, len(clips), len(labels), lengths), detected)
             scene = np.zeros(len(clips), np.int64)
             totals = Totals(counts, None, scene, 0, len(labels), len(labels), None)
         else:
-            result = self.score(clips)
-            for notice in () if are_few else result.notices:
-                warn(notice)
+            result = self.score(clips, quiet=are_few)
             totals, labels = result.evaluation.totals, result.classes
         sums = np.array([totals.by_class[name] for name in _SUMMED_COUNTS])
+        if isinstance(self.criterion, Segment):
+            segments = self.criterion.segments(to_microseconds([clip.seconds for clip in clips]))
+            sums[3] = segments.sum() - sums[:3].sum(0)  # All other segments are true negatives.
         overall = sums.sum(1)
         overall[-1] = totals.counts.substitutions.sum()  # They do not belong to a class.
         return np.column_stack([sums[:, index_names(self._names.values(), labels)], overall])
@@ -218,7 +225,7 @@ class ClipCounter:
     def _find_scene(self, given: set[Any], call: str) -> str:
         """Find the one scene that a clip's events and its `scene_label=` name."""
         named = sorted({str(scene).strip() for scene in given if not pd.isna(scene)} - {""})
-        scenes = set(known_scenes(named, self._scenes, call, "the incidence"))
+        scenes = set(match_scenes(named, self._scenes, call, "the incidence"))
         if len(scenes) != 1:
             raise InputError(
                 f"{call}: HM needs the clip's one scene, but there is {listed(named) or 'none'}. "

@@ -12,14 +12,14 @@ import pandas as pd
 from ...core.annotations import Annotations
 from ...core.arrays import Array
 from ...core.events import NO_EVENTS
-from ...core.names import index_names, match_clips
+from ...core.names import index_names
 from ...core.timebase import to_seconds
 from ...criteria import Clip, Criterion, Event, Intersection, Segment
 from ...criteria.curves import Curve
 from ...errors import InputError, SettingError, listed, quoted
 from ...readers import FilePath, Reading, is_path, read_annotations, read_clips
 from ...scoring.evaluation import Evaluation
-from ...scoring.rules import PER_CLIP, clip_table
+from ...scoring.rules import PER_CLIP, to_clips
 from ..common import index_labels, score_system, warn
 from .files import read_audio_durations, read_ground_truth, read_sed_scores
 from .tables import Tables, check_time_decimals, join_tables
@@ -139,10 +139,14 @@ class Comparison:
         )
         self._reference = self._match(_read_reference(ground_truth, isinstance(criterion, Clip)))
         durations = read_audio_durations(durations) if is_path(durations) else durations
-        self._options = {"criterion": criterion, "clips": clip_table(durations)}
+        self._options = {"criterion": criterion, "clips": to_clips(durations)}
 
     def score(
-        self, threshold: float | Mapping[Any, float] = 0, incidence: Any = None, scenes: Any = None
+        self,
+        threshold: float | Mapping[Any, float] = 0,
+        incidence: Any = None,
+        scenes: Any = None,
+        quiet: bool = False,
     ) -> ClassResults:
         """Score the system. Curves and areas do not depend on the `threshold`."""
         if scenes is not None and incidence is None:
@@ -152,14 +156,15 @@ class Comparison:
             raise SettingError("An incidence needs each clip's scene. Give scenes={clip: scene}.")
         if not isinstance(threshold, Mapping):
             threshold = dict.fromkeys(self._labels, threshold)
-        evaluation = score_system(
+        result = score_system(
             reference,
             self._scores,
+            quiet=quiet,
             incidence=incidence,
             threshold=self._make_finite(threshold),
             **self._options,
         )
-        return ClassResults(evaluation, self._labels)
+        return ClassResults(result.evaluation, self._labels)
 
     def _make_finite(self, thresholds: Mapping[Any, float]) -> Mapping[Any, float]:
         """Replace the infinite thresholds of `best_fscore` by finite ones with the same effect."""
@@ -195,11 +200,11 @@ class ClassResults:
     """An evaluation's values for each class, under the labels of the score tables' columns."""
 
     def __init__(self, evaluation: Evaluation, labels: Sequence[Any]) -> None:
-        assert evaluation.swept is not None
-        self.evaluation, self._swept = evaluation, evaluation.swept
+        assert evaluation.detector is not None
+        self.evaluation, self._detector = evaluation, evaluation.detector
         self.rows = index_labels(labels, evaluation)
         # Without detections, the whole reference is missed, so these counts give its size.
-        truth = evaluation.truth._replace(durations=self._swept.lengths)
+        truth = evaluation.truth._replace(durations=self._detector.lengths)
         missed = evaluation.rules.criterion.count(truth, NO_EVENTS)
         self._segments = None if missed.segments is None else missed.segments.sum()
         self._sizes, self._seconds = (
@@ -220,14 +225,14 @@ class ClassResults:
 
     def compute_areas(self, name: str, max_fpr: float = 1.0) -> Values:
         """Compute each class's area under a curve, and the `mean` of those in the ground truth."""
-        (areas,) = self._swept.areas_under([np.ones(self.evaluation.truth.clips)], max_fpr)[name]
+        (areas,) = self._detector.areas_under([np.ones(self.evaluation.truth.clips)], max_fpr)[name]
         values = self._attach_labels(areas)
         return values | {"mean": np.float64(np.mean([values[c] for c in values if self._sizes[c]]))}
 
     def iterate_curves(self) -> Iterator[tuple[Any, Curve]]:
         """Yield each class's label and curve. One curve at a time bounds the memory."""
         labels = {row: label for label, row in self.rows.items()}
-        return ((labels[row], curve) for row, curve in self._swept.curves())
+        return ((labels[row], curve) for row, curve in self._detector.curves())
 
     def sort_by_column(self, by_label: dict[Any, Value]) -> dict[Any, Value]:
         """Put the classes in the order of the tables' columns."""
@@ -287,6 +292,4 @@ def _read_reference(truth: GroundTruth, are_tags: bool) -> Annotations:
 def _add_scenes(reference: Annotations, scenes: Any) -> Annotations:
     """Give the reference's clips their scenes from a mapping or a table."""
     table = read_clips(scenes, "the scenes", scenes_only=True)
-    rows = match_clips(reference.clips, table.names, reference.source, table.source)
-    ids = {table.names[r]: clip for clip, r in zip(reference.clips, rows, strict=True) if r >= 0}
-    return replace(reference, scenes=[(ids[n], scene) for n, scene in table.scenes if n in ids])
+    return replace(reference, scenes=list(table.select(reference.clips, reference.source).scenes))

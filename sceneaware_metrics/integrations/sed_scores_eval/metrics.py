@@ -124,7 +124,7 @@ def best_fscore(
     gets the threshold infinity.
     """
     check_beta(beta)
-    results = comparison.score()
+    results = comparison.score(quiet=True)  # `fscore` gives the warnings.
     thresholds = results.sort_by_column(
         {
             label: _find_best_threshold(curve, min_precision, min_recall)
