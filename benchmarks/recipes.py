@@ -3,10 +3,11 @@
 from importlib import import_module
 
 import pandas as pd
+from scipy.ndimage import median_filter
 
-from sceneaware_metrics.integrations import sed_eval
+from sceneaware_metrics.integrations import sed_eval, sed_scores_eval
 
-from .events import by_clip
+from .events import by_clip, clip_by_clip
 from .inputs import DESED, desed, score_tables, simulated_scores
 from .measuring import faster, race, timed
 from .scores import PSDS1, PSDS2, peer_reference
@@ -58,8 +59,8 @@ def rows(folder):
     ref, est, durations = desed()
     paths = sorted((DESED / "operating_points").iterdir())[2::5]
     points = [pd.read_csv(path, sep="\t").drop(columns="index") for path in paths]
-    values, *names = simulated_scores(ref)
-    data = ref, durations, score_tables(values, *names), points
+    frame_scores, *names = simulated_scores(ref)
+    data = ref, durations, score_tables(frame_scores, *names), points
     ours, theirs = calls("sceneaware_metrics.integrations.", *data), calls("", *data)
     our_total = their_total = 0
     for name, call in ours.items():
@@ -71,5 +72,22 @@ def rows(folder):
     yield faster("Replacements, these calls in all", our_total, "the originals", their_total, 15)
 
     clips = by_clip(ref, est)[:1000], sorted(ref["event_label"].dropna().unique())
-    own, peer = (reading_after_every_clip(p, *clips) for p in (sed_eval, import_module("sed_eval")))
-    yield race("Replacements, results after each of 1,000 clips", own, "sed_eval", peer)
+    original = import_module("sed_eval")
+    ours, theirs = (reading_after_every_clip(package, *clips) for package in (sed_eval, original))
+    yield race("Replacements, results after each of 1,000 clips", ours, "sed_eval", theirs)
+
+    pair = next(pair for pair in clips[0] if min(map(len, pair)) >= 4)
+    for kind in ("SegmentBasedMetrics", "EventBasedMetrics"):
+        ours, theirs = (
+            clip_by_clip(getattr(package.sound_event, kind), [pair])
+            for package in (sed_eval, original)
+        )
+        yield race(f"Replacements, one small clip, {kind}", ours, "sed_eval", theirs, 1)
+
+    # The recipe writes its scores after a median filter of 7 frames.
+    filtered = score_tables(median_filter(frame_scores, (1, 7, 1)), *names)
+    our_time, their_time = (
+        timed(lambda io=package.io: io.write_sed_scores(filtered, folder / "scores"))[0]
+        for package in (sed_scores_eval, import_module("sed_scores_eval"))
+    )
+    yield faster("Replacements, write_sed_scores", our_time, "the original", their_time, 4)
