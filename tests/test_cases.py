@@ -1,4 +1,4 @@
-"""The small inputs of ../shared/data/cases, each with its right outcome."""
+"""The small inputs of ../shared/data/cases and open_cases, each with its right outcome."""
 
 import json
 import re
@@ -8,8 +8,11 @@ import pytest
 
 SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
 
-FOLDER = SHARED / "cases"
-CASES = json.loads((FOLDER / "cases.json").read_text()) if FOLDER.is_dir() else [None]
+CASES = [
+    pytest.param(listing.parent / case["folder"], case, id=case["folder"])
+    for listing in sorted(SHARED.glob("*cases/cases.json"))
+    for case in json.loads(listing.read_text())
+] or [(None, None)]
 
 
 def holds(found, right):
@@ -18,9 +21,11 @@ def holds(found, right):
     return found == pytest.approx(right, abs=1e-9)
 
 
-@pytest.mark.parametrize("case", CASES, ids=lambda case: case and case["folder"])
-def test_case(case, cli, shared, monkeypatch):
-    monkeypatch.chdir(FOLDER / case["folder"])
+@pytest.mark.parametrize(("folder", "case"), CASES)
+def test_case(folder, case, cli, shared, monkeypatch):
+    if ".xlsx" in case["args"]:
+        pytest.importorskip("openpyxl")
+    monkeypatch.chdir(folder)
     run = cli(*case["args"].split(), "--format", "json")
     if run.status or not {"right", "notice"} & case.keys():
         assert run.status, run.out

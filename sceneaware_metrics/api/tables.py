@@ -39,6 +39,7 @@ def read_events(
     label_column: str | Sequence[str] = (),
     as_reference: bool = False,
     columns: ColumnsLike | None = None,
+    where: str | Sequence[str] = (),
 ) -> pd.DataFrame:
     """Read events, in any form that `evaluate` takes, into a DataFrame.
 
@@ -49,6 +50,7 @@ def read_events(
         label_column: The column that holds the labels.
         as_reference: Apply a confidence column as soft labels, and do not keep it.
         columns: The table's columns by role, as in {"onset": "begin"}.
+        where: Conditions, as in "annotator=p1", that a row must meet to be an event.
 
     Returns:
         filename, scene_label, onset, offset, event_label and any confidence. A silent clip has one
@@ -58,9 +60,17 @@ def read_events(
     ['kitchen_1.wav', 'home']
     """
     roles = to_column_roles("columns", columns or ())
-    reading = Reading(to_texts(label_column or ()), columns=roles, columns_keyword="columns")
+    reading = Reading(
+        to_texts(label_column or ()),
+        confidence=True,
+        columns=roles,
+        where=to_texts(where),
+        offers_options=True,
+        check_flags=True,
+        check_groups=True,
+    )
     read = read_reference if as_reference else read_annotations
-    found = read(source, reading._replace(confidence=True), "the events")
+    found = read(source, reading, "the events")
     table = to_clips(clips).select(found.clips, found.source)
     scenes = table.find_scenes(found.scenes, check_scene_pattern(scene_pattern))
     frame = found.events.to_frame(found.clips, found.labels)

@@ -1,7 +1,8 @@
-"""All problems of a submission, found without the reference."""
+"""Find all problems of a submission, without the reference."""
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -9,18 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from ..core.events import NO_EVENTS
+from ..core.annotations import Annotations, TextColumn
 from ..core.scores import Scores
 from ..core.timebase import MICROSECONDS
 from ..errors import counted, escape_controls, listed, quoted
-from ..readers.problems import Problem, noting
-from ..readers.salvage import Piece, salvaged
-from ..scoring.alignment import Output
+from ..readers import EventTable, Problem, ReadLog, collect_problems
 from ..scoring.postprocessing import System
-from ..scoring.rules import make_reading
-from ..scoring.scorer import read_output
 from ..submissions import Errors, Submission, catch_errors, get_file, score_submission
-from .parts import PreparedPart, Router
+from .parts import PreparedPart, Router, list_names
 
 LINES_SHOWN = 10
 MOST_SHOWN = 200
@@ -32,7 +29,8 @@ class Checked:
     """What `Challenge.check` found. `print` shows it as `score-sed check` does.
 
     Args:
-        problems: Of each system by its name. Each has `source`, `line` (or None) and `text`.
+        problems: The problems of each system, by its name. Each has
+            `source`, `line` (or None) and `text`.
         notices: What is allowed, but may not be meant.
 
     >>> checked = sam.Challenge.load("examples/rules.toml").check("examples/est.csv")
@@ -49,9 +47,11 @@ class Checked:
         return not any(self.problems.values())
 
     def to_dict(self) -> dict[str, Any]:
-        """The command's JSON."""
+        """Return what the command prints as JSON."""
         systems = {
-            name: [{"source": own.source, "line": own.line, "text": own.text} for own in problems]
+            name: [
+                {"source": each.source, "line": each.line, "text": each.text} for each in problems
+            ]
             for name, problems in self.problems.items()
         }
         content = {"passed": self.passed, "problems": systems, "notices": self.notices}
@@ -60,17 +60,17 @@ class Checked:
     def __repr__(self) -> str:
         lines = []
         for name, problems in self.problems.items():
-            told = list(_told(problems))
-            lines += told[:MOST_SHOWN]
-            if len(told) > MOST_SHOWN:
-                lines.append(f"{len(told) - MOST_SHOWN:,} more are in the JSON format.")
+            described = list(_describe_problems(problems))
+            lines += described[:MOST_SHOWN]
+            if len(described) > MOST_SHOWN:
+                lines.append(f"{len(described) - MOST_SHOWN:,} more are in the JSON format.")
             verdict = f"has {counted(len(problems), 'problem')}" if problems else "can be scored"
             lines.append(f"{name} {verdict}.")
         return "".join(f"{escape_controls(line)}\n" for line in lines)
 
 
-def _told(problems: Sequence[Problem]) -> Iterator[str]:
-    """The rows of a file that have the same problem share a line."""
+def _describe_problems(problems: Sequence[Problem]) -> Iterator[str]:
+    """Write one line for all rows of a file that have the same problem."""
     alike: dict[tuple[str, str], list[Problem]] = {}
     for problem in problems:
         alike.setdefault((problem.source, problem.text), []).append(problem)
@@ -82,133 +82,158 @@ def _told(problems: Sequence[Problem]) -> Iterator[str]:
 
 
 def check_submissions(router: Router, submissions: Sequence[Submission]) -> Checked:
-    checks = {each.name: _Check(router, each) for each in submissions}
-    notices = dict.fromkeys(notice for own in checks.values() for notice in own.notices)
-    return Checked({name: own.problems for name, own in checks.items()}, list(notices))
+    checks = {submission.name: _Check(router, submission) for submission in submissions}
+    notices = dict.fromkeys(notice for check in checks.values() for notice in check.notices)
+    return Checked({name: check.problems for name, check in checks.items()}, list(notices))
 
 
 class _Check:
-    """Of one system: its rows, its names, and then a trial scoring for whatever else is refused."""
+    """Checks one system: its rows, its names and times, and then a trial scoring."""
 
     def __init__(self, router: Router, submission: Submission) -> None:
-        self._router, name = router, submission.name
+        self._router = router
         self.problems: list[Problem] = []
         self.notices: list[str] = []
-        self._incomplete: set[str | None] = set()
+        self._incomplete_parts: set[str | None] = set()
         """The parts for which scores are missing."""
-        failed: Errors = {}
-        with catch_errors(failed, None):
+        errors: Errors = {}
+        with catch_errors(errors, None):
             if submission.error:
                 raise submission.error
-            runs = submission.runs
-            found = {system: self._read(system) for system in runs.values()}
-            readable = {system: own for system, own in found.items() if own is not None}
-            if len(readable) == len(runs):
-                self._try(submission, readable)
-        self.problems += [Problem(name, None, str(error)) for error in failed.values()]
-        distinct = {str(problem): problem for problem in self.problems}.values()
-        self.problems = sorted(distinct, key=lambda own: (own.source, own.line or 0))
+            outputs = {system: self._read(system) for system in submission.runs.values()}
+            if all(outputs.values()):
+                _, errors = score_submission(
+                    submission,
+                    router.scorers,
+                    lambda system: router.split(outputs[system], not self.problems),
+                )
+        self.problems += [
+            Problem(submission.name, None, _drop_advice_on_options(str(error)))
+            for part, error in errors.items()
+            if part not in self._incomplete_parts
+        ]
+        # A row's first problem may cause others, so only that one is listed.
+        distinct: dict[tuple[str, object], Problem] = {}
+        for problem in self.problems:
+            distinct.setdefault((problem.source, problem.line or problem.text), problem)
+        self.problems = sorted(distinct.values(), key=lambda each: (each.source, each.line or 0))
 
-    def _read(self, system: System) -> Output | None:
-        router, path, refusals = self._router, get_file(system), list[Problem]()
-        if path is not None:
-            router.limits.check(path)
-        found, source = None, str(path or "the estimate")
-        with noting(refusals, source):
-            found = read_output(system, router.all_rules)
-        pieces = [*map(Piece.of, [found] if isinstance(found, Scores) else found or [])]
-        self.notices += [notice for piece in pieces for notice in piece.found.notices]
-        if path is not None and not isinstance(found, Scores):
-            more: list[Problem] = []
-            with noting(more, path):
-                pieces = list(salvaged(path, make_reading(router.all_rules, "est"), more))
-            # What is left of a table without its bad rows may be refused for no fault of its own.
-            told = {(own.source, line) for own in refusals for line in (own.line, None)}
-            refusals += [own for own in more if found is None and own[:2] not in told]
-        self.problems += refusals
-        if found is not None or any(piece.found.labels for piece in pieces):
-            whole = Piece.of_all(source, pieces)
-            with noting(self.problems, source):
-                self._check_names(whole, pieces)
-                for claim in router.parts:
-                    self._check_times(whole, pieces, claim)
-                    self._check_coverage(whole, claim)
-        return found
+    def _read(self, system: System) -> Any:
+        """Read one run, and check what could be read. Return its output if all of it could."""
+        log, output = ReadLog(), None
+        reading = self._router.make_reading(system)._replace(log=log)
+        with collect_problems(log.problems, get_file(system) or "the estimate"):
+            output = self._router.read(system, reading)
+        self.problems += log.problems
+        if isinstance(output, Scores):
+            self._check_scores(list_names(output))
+        elif output and (not log.problems or any(table.clips for table in output)):
+            for table in output:
+                self._check_events(table, log.tables)
+            self._note_ignored_confidences(output[0], log, reading.confidence)
+        return None if log.problems else output
 
-    def _check_names(self, whole: Piece, pieces: list[Piece]) -> None:
+    def _find_unknown_names(self, table: Annotations, has_scores: bool) -> list[dict[str, str]]:
+        """Word a problem for each unknown clip, and for each unknown label."""
+        router = self._router
         clips = {
             name: f"the clip {quoted(name)} is not in the list of clips."
-            for name in self._router.assign_clips(whole.found, whole.has_scores).unknown
+            for name in router.assign_clips(table, has_scores).unknown
         }
         labels = {}
-        for number, name in enumerate(self._router.assign_labels(whole.found).unknown):
+        for number, name in enumerate(router.assign_labels(table).unknown):
             advice = (
-                f" {self._router.classes.suggestion(name[:200])}"
-                if number < MOST_SUGGESTIONS
-                else ""
+                f" {router.classes.suggestion(name[:200])}" if number < MOST_SUGGESTIONS else ""
             )
             labels[name] = f"the label {quoted(name)} is not a class.{advice}"
-        for piece in pieces:
-            found = piece.found
+        return [clips, labels]
+
+    def _check_scores(self, names: Annotations) -> None:
+        """Require scores for each of the challenge's clips and classes, and for nothing else."""
+        source = names.source
+        clips, labels = self._find_unknown_names(names, has_scores=True)
+        texts = [f"{source}: {text}" for text in labels.values()]
+        for part in self._router.parts:
+            known = part.reference.labels
+            given = {known.vocabulary.find(known.rename(name), source) for name in names.labels}
+            classes = [] if known.unlabelled else sorted({*part.reference.classes} - given)
+            for noun, missing in ("clip", part.find_missing_clips(names, True)), ("class", classes):
+                for name in missing:
+                    self._incomplete_parts.add(part.rules.preset.name)
+                    texts.append(f"{source} has no scores for the {noun} {quoted(name)}.")
+        texts += [f"{source}: {text}" for text in clips.values()]
+        self.problems += [Problem(source, None, text) for text in texts]
+
+    def _check_events(self, whole: Annotations, tables: list[EventTable]) -> None:
+        """Check all events at once. Only if some are wrong, look for their rows in `tables`."""
+        self.notices += whole.notices
+        clips, labels = self._find_unknown_names(whole, has_scores=False)
+        ends: dict[str, tuple[int, int]] = {}
+        for part in self._router.parts:
+            ends |= _find_clip_ends(whole, part)
+            if missing := part.find_missing_clips(whole, False):
+                amount = counted(len(missing), "clip")
+                self.notices.append(f"{whole.source} has no row for {amount}: {listed(missing)}.")
+        if not (clips or labels or _find_late_events(whole, ends)):
+            return
+        for found, table, rows, row_clips in tables:
+            table.problems, table.is_wanted = self.problems, np.ones(len(table), bool)
             if found.unnamed and clips.keys() & found.clips:
                 text = f"{found.source} has no filename column, and is not named after a clip."
                 self.problems.append(Problem(found.source, None, text))
-            else:
-                self.problems += piece.naming(clips, found.clips, found.events.clip)
-            # All tables of scores have the same columns, so those are told once.
-            if not piece.has_scores:
-                self.problems += piece.naming(labels, found.labels, found.events.label)
-        if whole.has_scores:
-            self.problems += whole.naming(labels, whole.found.labels, NO_EVENTS.label)
+                continue
+            for row in row_clips.isin(clips).nonzero()[0].tolist():
+                table.report_row(row, clips[row_clips.names[row_clips.codes[row]]])
+            event_labels = TextColumn(found.events.label, found.labels)
+            for event in event_labels.isin(labels).nonzero()[0].tolist():
+                table.report_row(rows[event], labels[found.labels[found.events.label[event]]])
+            for event, text in _find_late_events(found, ends).items():
+                table.report_row(rows[event], text)
 
-    def _check_times(self, whole: Piece, pieces: list[Piece], claim: PreparedPart) -> None:
-        if (durations := claim.reference.durations) is None or whole.has_scores:
-            return
-        # Clips may have been padded to the length that most of them have.
-        usual, count = Counter(durations.tolist()).most_common(1)[0]
-        limits = np.maximum(durations, usual if 2 * count > len(durations) else 0)
-        row_of = dict(
-            zip(whole.found.clips, claim.match_clips(whole.found, False).tolist(), strict=True)
-        )
-        for piece in pieces:
-            names, events = piece.found.clips, piece.found.events
-            clip = np.array([row_of[name] for name in names], np.int64)[events.clip]
-            end = limits[clip]
-            is_late = (events.onset > end) | (events.offset > 1.2 * end + MICROSECONDS)
-            for row in (is_late & (clip >= 0)).nonzero()[0].tolist():
-                text = (
-                    f"the event runs past the end of {quoted(names[events.clip[row]])}, at "
-                    f"{durations[clip[row]] / MICROSECONDS:g} s. Write seconds from its start."
+    def _note_ignored_confidences(self, whole: Annotations, log: ReadLog, are_used: bool) -> None:
+        if whole.confidence is not None:
+            if not are_used:
+                self.notices.append(
+                    f"The confidences in {whole.source} will be ignored, because the rules set no "
+                    "threshold. Every row counts as a detection, so leave out those that you doubt."
                 )
-                self.problems.append(piece.problem(row, text))
-
-    def _check_coverage(self, whole: Piece, claim: PreparedPart) -> None:
-        """Scores must be there for every clip and class. A clip without events needs no row."""
-        source, missing = (
-            whole.found.source,
-            claim.find_missing_clips(whole.found, whole.has_scores),
-        )
-        if not whole.has_scores:
-            if missing:
-                amount = counted(len(missing), "clip")
-                self.notices.append(f"{source} has no row for {amount}: {listed(missing)}.")
             return
-        labels = claim.reference.labels
-        spelled = {labels.vocabulary.find(labels.rename(n), source) for n in whole.found.labels}
-        classes = [] if labels.unlabelled else sorted({*claim.reference.classes} - spelled)
-        for noun, absent in ("clip", missing), ("class", classes):
-            for name in absent:
-                self._incomplete.add(claim.rules.preset.name)
-                text = f"{source} has no scores for the {noun} {quoted(name)}."
-                self.problems.append(Problem(source, None, text))
+        headers = {
+            header for each in log.tables for header in each.table.header if each.table.has_header
+        }
+        if unread := sorted(headers - {"", *whole.columns.values()}):
+            self.notices.append(
+                f"These columns of {whole.source} will be ignored: {listed(unread)}. Confidences "
+                "are read only from a column named 'confidence'."
+            )
 
-    def _try(self, submission: Submission, found: dict[System, Output]) -> None:
-        def share(system: System) -> list[Output]:
-            return self._router.split(found[system], refuse_unknown=not self.problems)
 
-        _, errors = score_submission(submission, self._router.scorers, share)
-        self.problems += [
-            Problem(submission.name, None, str(error))
-            for part, error in errors.items()
-            if part not in self._incomplete
-        ]
+def _find_clip_ends(table: Annotations, part: PreparedPart) -> dict[str, tuple[int, int]]:
+    """Return the duration of each of a table's clips in this part, and its length if padded."""
+    if (durations := part.reference.durations) is None:
+        return {}
+    # Clips may have been padded to the length that most of them have.
+    lengths = durations.tolist()
+    usual, count = Counter(lengths).most_common(1)[0]
+    padding = usual if 2 * count > len(lengths) else 0
+    rows = zip(table.clips, part.match_clips(table, False).tolist(), strict=True)
+    return {clip: (lengths[row], max(lengths[row], padding)) for clip, row in rows if row >= 0}
+
+
+def _find_late_events(table: Annotations, ends: dict[str, tuple[int, int]]) -> dict[int, str]:
+    """Word a problem for each event that lies far past the end of its clip, by its index."""
+    events = table.events
+    end = np.array([ends[clip][1] if clip in ends else np.inf for clip in table.clips])[events.clip]
+    is_late = (events.onset > end) | (events.offset > 1.2 * end + MICROSECONDS)
+    clips = {event: table.clips[events.clip[event]] for event in is_late.nonzero()[0].tolist()}
+    return {
+        event: f"the event runs past the end of {quoted(clip)}, at "
+        f"{ends[clip][0] / MICROSECONDS:g} s. Write seconds from its start."
+        for event, clip in clips.items()
+    }
+
+
+def _drop_advice_on_options(message: str) -> str:
+    """Remove the sentences that recommend an option, since a participant cannot give any."""
+    first, *others = re.split(r"(?<=[.?]) (?=[A-Z])", message)
+    return " ".join([first, *(text for text in others if not re.search(r" --\w|\w=", text))])

@@ -20,7 +20,7 @@ from ..core.measures import AREAS
 from ..core.names import Vocabulary, index_names, match_clips, path_parts
 from ..core.scores import Scores
 from ..errors import InputError, SettingError, counted, in_command, listed, option
-from ..readers import FilePath, Limits, is_path
+from ..readers import FilePath, Limits, Reading, is_path, read_system
 from ..results import COMBINED
 from ..scoring.alignment import Output
 from ..scoring.checks import MANY
@@ -28,7 +28,7 @@ from ..scoring.options import Topic
 from ..scoring.postprocessing import System, parse_threshold_rule
 from ..scoring.presets import Preset
 from ..scoring.rules import OPTIONS, PER_CLIP, Rules, check_rules, resolve_options
-from ..scoring.scorer import Scorer, read_output
+from ..scoring.scorer import Scorer, make_system_reading
 from ..scoring.windows import strip_window
 from ..submissions import get_file
 
@@ -199,11 +199,19 @@ class Router:
                 "label_column. Give them above the first part."
             )
 
-    def read_and_split(self, system: System) -> list[Output]:
-        """Check a submission's size, read it, and return each part's share."""
+    def make_reading(self, system: System) -> Reading:
+        """Say how to read a submission. Its errors recommend no options, which the rules fix."""
+        return make_system_reading(system, self.all_rules)._replace(offers_options=False)
+
+    def read(self, system: System, reading: Reading) -> Output:
+        """Check a submission's size, and read it."""
         if (file := get_file(system)) is not None:
             self.limits.check(file)
-        return self.split(read_output(system, self.all_rules))
+        return read_system(system.output, reading, any(rules.psds for rules in self.all_rules))
+
+    def read_and_split(self, system: System) -> list[Output]:
+        """Read a submission, and return each part's share."""
+        return self.split(self.read(system, self.make_reading(system)))
 
     def split(self, output: Output, refuse_unknown: bool = True) -> list[Output]:
         """Return each part's share. Refuse clips and labels that the challenge does not have."""

@@ -11,7 +11,7 @@ import pandas as pd
 from ..api import Challenge, compare, read_pairs
 from ..atomic import write_text
 from ..errors import InputError, SettingError, counted, listed, quoted
-from ..readers import OperatingPoints, ScoreFiles, pair_paths
+from ..readers import EventFiles, OperatingPoints, ScoreFiles, pair_paths
 from ..results import Leaderboard, to_csv
 from ..scoring.options import Topic
 from ..scoring.postprocessing import System
@@ -188,7 +188,7 @@ def _collect(
     systems: list[tuple[str, str]], references: list[Any], task: str | None
 ) -> tuple[list[Submission], list[Any]]:
     """Turn pairs of flag and value into submissions, and list the paths that these will read."""
-    wrappers = {"est": str, "scores": ScoreFiles, "operating_points": OperatingPoints}
+    wrappers = {"est": EventFiles, "scores": ScoreFiles, "operating_points": OperatingPoints}
     outputs: list[Any] = []
     for flag, path in systems:
         if flag == "submissions":

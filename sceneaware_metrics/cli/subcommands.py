@@ -9,7 +9,7 @@ from .. import api
 from ..core.measures import lower_is_better
 from ..core.names import Vocabulary
 from ..errors import SettingError
-from ..readers import ScoreFiles, bundled, locate
+from ..readers import EventFiles, ScoreFiles, bundled, locate
 from ..results import Leaderboard, Section, render_incidence, to_json, to_text
 from ..scoring.options import Topic
 from ..scoring.presets import PRESETS
@@ -89,7 +89,7 @@ def tune(
     options = flags.keep_given(values)
     check_outputs([output], [ref, scores, est, *flags.list_input_files(options)])
     check_extension(output, fitting=[".json"])
-    tuning = api.tune(ref, ScoreFiles(scores) if scores else str(est), **options)
+    tuning = api.tune(ref, ScoreFiles(scores) if scores else EventFiles(str(est)), **options)
     if output:
         tuning.save(output)
     print_output(str(tuning))

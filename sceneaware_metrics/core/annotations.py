@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +15,46 @@ from .names import index_names
 
 DEFAULT_LABEL = "event"
 MAX_NOTICES = 3
+
+
+class TextColumn(NamedTuple):
+    """A column of text. Each row's code is an index into the distinct names, or -1 if empty."""
+
+    codes: Array
+    names: list[str]
+
+    def to_list(self) -> list[str]:
+        texts: list[str] = np.array([*self.names, ""], dtype=object)[self.codes].tolist()
+        return texts
+
+    def isin(self, names: Container[str]) -> Array:
+        """Mark the rows that have one of these names. An empty cell has the name ""."""
+        return np.array([name in names for name in (*self.names, "")])[self.codes]
+
+    def find(self, name: str) -> int:
+        """Return the first row that has this name."""
+        return int((self.codes == self.names.index(name)).argmax())
+
+    def rename(self, names: list[str]) -> TextColumn:
+        """Replace each name. Names that become equal are merged, and "" empties the cell."""
+        distinct = [*dict.fromkeys(filter(None, names))]
+        return TextColumn(index_names([*names, None], distinct)[self.codes], distinct)
+
+    def select(self, rows: Array) -> TextColumn:
+        """Keep only these rows, and the names that they have."""
+        codes = self.codes[rows]
+        uses = np.bincount(codes + 1, minlength=len(self.names) + 1)[1:].tolist()
+        names = [name if used else "" for name, used in zip(self.names, uses, strict=True)]
+        return TextColumn(codes, self.names).rename(names)
+
+
+class UnreadColumn(NamedTuple):
+    """A column that has no role but may divide a table's events into groups."""
+
+    header: str
+    values: TextColumn
+    """The value of each event of `table`."""
+    table: Annotations
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,10 +80,13 @@ class Annotations:
     notices: list[str] = field(default_factory=list)
     first_seen: Callable[[str], str | None] | None = None
     """Finds the file and line where a clip or a label first appears."""
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """The header of the column that was read for each role. Without a header, its number."""
+    unread: Sequence[UnreadColumn] = ()
 
     def __getstate__(self) -> dict[str, object]:
-        """Leave out `first_seen` when pickling, because it refers to the whole input."""
-        return vars(self) | {"first_seen": None}
+        """Leave out what refers to the whole input when pickling."""
+        return vars(self) | {"first_seen": None, "unread": ()}
 
     def locate(self, name: str) -> str:
         """Return the file and line where a clip or a label first appears, for a message."""
@@ -128,4 +172,6 @@ class Annotations:
             label_columns=frozenset(name for part in parts for name in part.label_columns),
             notices=notices,
             first_seen=lambda name: next(filter(None, (find(name) for find in finders)), None),
+            columns={role: name for part in filled or parts for role, name in part.columns.items()},
+            unread=[column for part in parts for column in part.unread],
         )

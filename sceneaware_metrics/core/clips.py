@@ -5,8 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import compress
+from itertools import accumulate, compress
 from typing import Any
+
+import numpy as np
 
 from ..errors import InputError, SettingError, counted, listed, option, quoted
 from .arrays import Array
@@ -50,6 +52,8 @@ class Clips:
             locate: Finds the line of a table of events where a clip first appears.
         """
         rows = match_clips(names, self.names, source, self.source)
+        if len(rows) and rows.max() < 0:
+            rows = self._match_without_ending(names, source, notices)
         if not (unknown := list(compress(names, (rows < 0).tolist()))):
             return rows
         amount = f"{counted(len(unknown), 'clip')} that {self.source} lacks"
@@ -64,6 +68,18 @@ class Clips:
         action = "Left out" if on_unknown == "ignore" else "Scored as silent"
         notices.append(f"{action}: {amount}: {listed(sorted(unknown))}.")
         return rows
+
+    def _match_without_ending(self, names: Sequence[str], source: str, notices: list[str]) -> Array:
+        """Match again without an ending that all names of one side share, such as `_scores`."""
+        for side in range(2):
+            sides = [names, self.names]
+            for ending in _find_common_endings(sides[side]):
+                sides[side] = [name.removesuffix(ending) for name in (names, self.names)[side]]
+                if (rows := match_clips(sides[0], sides[1], source, self.source)).max() >= 0:
+                    owner = (source, self.source)[side]
+                    notices.append(f"The clips of {owner} are matched without {quoted(ending)}.")
+                    return rows
+        return np.full(len(names), -1)
 
     def find_unmatched(self, names: Sequence[str], source: str) -> list[str]:
         """List the clips of this table that are not among the clips of another."""
@@ -167,6 +183,13 @@ class Clips:
         names = sorted({name for part in parts for name in part.names})
         scenes = sorted({pair for part in parts for pair in part.scenes})
         return Clips(names=names, scenes=scenes, columns=columns)
+
+
+def _find_common_endings(names: Sequence[str]) -> list[str]:
+    """List the endings of up to three whole words that all names share, the shortest first."""
+    words = re.findall(r"[_. -][A-Za-z]{2,}", "".join(names[:1])[-100:])[::-1]
+    endings = list(accumulate(words[:3], lambda ending, word: word + ending))
+    return [ending for ending in endings if all(name.endswith(ending) for name in names)]
 
 
 NO_CLIPS = Clips()

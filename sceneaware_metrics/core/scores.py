@@ -72,6 +72,8 @@ class Scores:
         self._check_values(whole)
         self.frames = self._build_frames(timestamps, hop)
         self.source = "the scores"
+        self.columns: dict[str, str] = {}
+        """The headers under which the times and the clips were read."""
 
     def __repr__(self) -> str:
         return f"<Scores of {len(self.classes)} classes in {len(self.clips)} clips>"

@@ -1,35 +1,75 @@
-"""Read files and objects into core values. No other part of the package opens an input."""
+"""Read files and objects into core values. No other part of the package opens an input.
 
-from .annotations import Reading
-from .class_lists import read_class_list
-from .clips import read_clips
-from .count_tables import read_counts
-from .fewshot import read_few_shot
-from .files import pair_paths, read_pairs
-from .folders import folder_entries, folder_files, is_data
-from .gates import Gate, read_gate
-from .incidence import bundled, locate
-from .lookups import read_label_map
-from .objects import TableLike
+`parsing.read_table` turns any source into a `Table` of raw cells. The modules `events`, `scores`,
+`lookups` and `incidence` convert such tables, and `sources` chooses among them.
+"""
+
+from .columns import Reading
+from .events import EventTable, ReadLog
+from .files import read_rules, read_text
+from .folders import (
+    FilePath,
+    derive_clip_name,
+    folder_entries,
+    folder_files,
+    is_data,
+    is_folder,
+    is_path,
+)
+from .incidence import (
+    BINARY_VERSION,
+    GRADED_VERSION,
+    Cells,
+    IncidenceData,
+    average_ratings,
+    bundled,
+    locate,
+    read_incidence,
+    read_occurrences,
+)
+from .lookups import Gate, read_class_list, read_clips, read_counts, read_gate, read_label_map
 from .packages import Entry, Limits, read_package
+from .parsing import TableLike
 from .postprocess_files import FORMAT_VERSION, Origin, read_postprocess
-from .rules_files import read_rules
 from .scores import read_score_parts, read_scores
-from .sources import OperatingPoints, ScoreFiles, read_annotations, read_reference, read_system
-from .text import FilePath, is_folder, is_path, read_text
+from .sources import (
+    EventFiles,
+    OperatingPoints,
+    ScoreFiles,
+    pair_paths,
+    read_annotations,
+    read_few_shot,
+    read_pairs,
+    read_reference,
+    read_system,
+)
+from .table import Problem, collect_problems
+from .unread import check_both_sides
 
 __all__ = [
+    "BINARY_VERSION",
     "FORMAT_VERSION",
+    "GRADED_VERSION",
+    "Cells",
     "Entry",
+    "EventFiles",
+    "EventTable",
     "FilePath",
     "Gate",
+    "IncidenceData",
     "Limits",
     "OperatingPoints",
     "Origin",
+    "Problem",
+    "ReadLog",
     "Reading",
     "ScoreFiles",
     "TableLike",
+    "average_ratings",
     "bundled",
+    "check_both_sides",
+    "collect_problems",
+    "derive_clip_name",
     "folder_entries",
     "folder_files",
     "is_data",
@@ -43,7 +83,9 @@ __all__ = [
     "read_counts",
     "read_few_shot",
     "read_gate",
+    "read_incidence",
     "read_label_map",
+    "read_occurrences",
     "read_package",
     "read_pairs",
     "read_postprocess",

@@ -1,328 +1,468 @@
-"""Which column of an event table is which: as the user says, else its format, else its name.
+"""Which column of an event table holds what.
 
-Whatever is guessed is checked against the cells. Where that fails, the user is asked.
+The user's options decide first, then the format of a known tool, and then the header. Where these
+leave a doubt, the table is refused. A message never proposes a column for a role because of its
+cells, since a wrong proposal would run and give a wrong number.
 """
 
-import re
+from __future__ import annotations
 
-from ..core.arrays import Array
+import re
+import shlex
+from collections.abc import Collection, Mapping, Sequence
+from functools import lru_cache
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
 from ..core.names import is_audio
 from ..errors import InputError, SettingError, choose_wording, listed, option, quoted
-from .formats import PLAIN, format_of
-from .headers import is_aside, is_index, is_note, without_unit
-from .reading import Reading
-from .sheet import is_time
-from .table import Table
-
-LABEL_ROLES = ("event_label", "event_labels")
-ROLES = ("filename", "scene_label", "onset", "offset", "duration", *LABEL_ROLES, "confidence")
-NO_COLUMN = "none"
-EVENT_DURATIONS = frozenset({"duration", "eventduration", "dur", "length", "deltatime"})
-_PLACE = re.compile(r"((sub)?folder|dir|directory|site|station|recorder|deployment)(id|name)?")
-_CLIP_WORDS = re.compile(
-    r"file|path|clip|record|audio|wav|video|track|ytid|session|^(rec|utt|name$)", re.IGNORECASE
+from .parsing import CODE, LAYOUTS, Schema, has_times
+from .table import (
+    LABEL_ROLES,
+    MISSING,
+    NAME_ROLES,
+    TIME_ROLES,
+    Table,
+    find_named_column,
+    find_role,
+    is_index,
+    is_time,
+    simplify_header,
+    split_unit,
 )
 
+if TYPE_CHECKING:
+    from .events import ReadLog
 
-def column_named(table: Table, name: str) -> int | None:
-    """By its header or its number from 1. A unit may follow, as in `3:ms`."""
-    bare = without_unit(name)[0]
-    if name in table.header or not re.fullmatch(r"[0-9]{1,6}", bare):
-        return table.named(name)
-    return int(bare) - 1 if 0 < int(bare) <= len(table.header) else None
+ROLES = (*NAME_ROLES, *TIME_ROLES, "confidence", "ignore")
+NO_COLUMN = "none"
+_EVENT_DURATIONS = ("duration", "eventduration", "dur", "length", "deltatime")
+
+# Headers of columns that describe single events: numbers of rows, notes and measurements.
+_DETAIL = re.compile(
+    r"\d+|selection|(event|annotation|detection)?[\W_]?(uu)?id|notes?|comments?|remarks?"
+    r"|description|(.*[\W_])?(freq(uency)?|k?hz|db|snr)([\W_].*)?|f_?(min|max|low|high)",
+    re.IGNORECASE,
+)
+# Simplified headers of columns that tell recordings apart, or the people who annotated one.
+_PLACES = r"(sub)?folder|dir|directory|site|station|recorder|deployment|dataset"
+PLACE = re.compile(rf"({_PLACES})(id|name)?")
+GROUP = re.compile(rf"({_PLACES}|date|channel|mic|annotator|observer|rater|labell?er)(id|name)?")
+_YES = frozenset({"1", "true", "t", "yes", "y", "present", "pos", "positive", "correct", "tp"})
+_NO = frozenset(
+    {"0", "-1", "false", "f", "no", "n", "absent", "neg", "negative", "incorrect", "fp"}
+)
+
+# The first rows that show each of `LAYOUTS`, with a letter for each cell as `_classify_cell` gives
+# it. Any columns may follow a label in words. A number is a label only if it can be nothing else.
+_FIRST_ROWS = {
+    3: r"[if]{2}(i|[cw-].*)?",
+    4: r"a[if]{2}|[acw][if]{2}i|[acwi][if]{2}[acw].*",
+    5: r"a[cw-][if]{2}|a[cwi-][if]{2}i|(a[cwi-]|[ci][cw])[if]{2}[acw].*",
+}
 
 
-class Columns:
-    """`found` has the column of each role that the table has."""
+class Reading(NamedTuple):
+    """How to read a table of events."""
+
+    label_columns: Sequence[str] = ()
+    """Headers that hold the labels, in any table that has one of them."""
+    confidence: bool = False
+    """Whether the result depends on the confidences, so that a bad one is an error."""
+    columns: tuple[tuple[str, str], ...] = ()
+    """(role, header or number from 1) for each column that the user named. The role "ignore" may
+    be given several times."""
+    columns_keyword: str = "columns"
+    """The keyword that sets `columns`, for messages."""
+    offers_options: bool = False
+    """Whether the user can give options, so that messages may recommend them."""
+    chosen_classes: bool = False
+    """Whether only some classes are scored, so that a row without a label can be left out."""
+    untimed: bool = False
+    """Whether tables without times are accepted, as they are for tagging."""
+    where: tuple[str, ...] = ()
+    """Conditions, COLUMN=VALUE or COLUMN!=VALUE, that a row must meet to be an event."""
+    onsets_only: bool = False
+    """Whether offsets are not scored, so that a table may lack them."""
+    check_flags: bool = False
+    """Whether to refuse an unread column that says yes in some rows and no in others."""
+    filtered_flags: tuple[str, ...] = ()
+    """For an estimate, the reference's `where`. A flag that it names only gets a notice here."""
+    check_groups: bool = False
+    """Whether to refuse an unread column that separates annotators, channels or recordings."""
+    log: ReadLog | None = None
+    """If given, problems are added to it and their rows are left out, instead of being raised."""
+
+    @property
+    def where_keyword(self) -> str:
+        return self.columns_keyword.replace("columns", "where")
+
+    def advise(self, otherwise: str, **columns: str) -> str:
+        """Word a remedy: the option that names these columns, or else `otherwise`."""
+        if not self.offers_options:
+            return otherwise
+        replaced = {*columns, *(LABEL_ROLES if {*columns} & {*LABEL_ROLES} else ())} - {"ignore"}
+        pairs = [pair for pair in self.columns if pair[0] not in replaced]
+        text = ",".join(map("=".join, [*pairs, *columns.items()]))
+        return f"pass {option(self.columns_keyword, choose_wording(text, shlex.quote(text)))}"
+
+    def offer(self, sentence: str) -> str:
+        """Return a sentence about other options only if the user can give scoring options."""
+        return f" {sentence}" if self.offers_options and self.columns_keyword != "columns" else ""
+
+    def make_schema(self) -> Schema:
+        return _make_schema(self.columns, (*self.label_columns, *self.where), self.onsets_only)
+
+
+def split_condition(condition: str) -> list[str]:
+    """Split COLUMN=VALUE or COLUMN!=VALUE into the column, the operator and the value."""
+    return [part.strip() for part in re.split("(!?=)", condition, maxsplit=1)]
+
+
+class Format(NamedTuple):
+    """What a tool's tables need besides the usual headers. Headers are given simplified."""
+
+    marks: Collection[str] = ()
+    """The headers by which it is recognised."""
+    columns: Mapping[str, Collection[str]] = {}
+    """The headers that may have each role. Exactly one of them must be filled."""
+    builtin_columns: str = ""
+    """A pattern for the full headers of the tool's bookkeeping and measurements."""
+    no_event_labels: Collection[str] = ()
+    """Labels, in lower case, that say that there is no event."""
+
+
+RAVEN = Format(
+    builtin_columns=r"view|occupancy|detector|(begin|end|pfc) .*|.* rel(ative|\.)?"
+    r"|.*\((s|k?hz|db.*|bits|u|samples|frames|hz/ms)\)"
+)
+KALEIDOSCOPE = Format(
+    columns={
+        "filename": ["infile"],
+        "onset": ["offset"],
+        "duration": ["duration"],
+        "event_label": ["manualid", "autoid", "top1match", "commonname"],
+    },
+    builtin_columns=r"indir|folder|out ?(dir|file).*|(top\d|alternate).*",
+    no_event_labels=["noise"],
+)
+BIRDCLEF = Format(("rowid", "birds"), {"filename": ["rowid"], "event_labels": ["birds"]})
+_FORMATS = (
+    *(RAVEN._replace(marks=("begintime", mark)) for mark in ("selection", "view", "lowfreqhz")),
+    *(KALEIDOSCOPE._replace(marks=("infile", "offset", m)) for m in ("manualid", "top2match")),
+    # What is a distance in Kaleidoscope's tables, above, is a confidence in BirdNET's.
+    KALEIDOSCOPE._replace(
+        marks=("infile", "offset", "duration"),
+        columns={**KALEIDOSCOPE.columns, "confidence": ["top1dist"]},
+    ),
+    BIRDCLEF,
+    # The DataFrames of the birdnet library.
+    Format(("input", "speciesname"), {"filename": ["input"], "event_label": ["speciesname"]}),
+    # DCASE's few-shot task.
+    Format(("audiofilename", "starttime", "endtime", "q"), {"event_label": ["q"]}),
+)
+PLAIN = Format()
+
+
+@lru_cache(maxsize=64)
+def recognize_format(*simple_header: str) -> Format:
+    return next((known for known in _FORMATS if {*known.marks} <= {*simple_header}), PLAIN)
+
+
+@lru_cache(maxsize=16)
+def _make_schema(
+    columns: tuple[tuple[str, str], ...], text_columns: tuple[str, ...], onsets_only: bool
+) -> Schema:
+    """Describe tables of events or scores, with the columns that the user named."""
+    named = {role: name for role, name in columns if role != "ignore" and name.lower() != NO_COLUMN}
+    headers = [name for name in named.values() if not simplify_header(name).isdigit()]
+    times = [name for role, name in named.items() if role in TIME_ROLES]
+
+    def is_header(cells: list[str]) -> bool:
+        roles, names = {*map(find_role, cells)}, [*map(simplify_header, cells)]
+        has_end = "offset" in roles or onsets_only or not {*names}.isdisjoint(_EVENT_DURATIONS)
+        if ("onset" in roles and has_end) or recognize_format(*names) is not PLAIN:
+            return True
+        if headers and all(find_named_column(cells, name) is not None for name in headers):
+            return True
+        if has_times(cells):  # classes may be numbered
+            are_counting = cells[1:] == [*map(str, range(len(cells) - 1))]
+            return cells[0] == "filename" or (not cells[0] and are_counting)
+        return "filename" in roles and not roles.isdisjoint(LABEL_ROLES)
+
+    def is_row(cells: list[str]) -> bool:
+        found = [find_named_column([""] * len(cells), name) for name in times]
+        if len(times) > 1 and None not in found:
+            return all(is_time(cells[index or 0]) for index in found)
+        return has_times(cells) or (onsets_only and any(map(is_time, cells[:2])))
+
+    def name_columns(first_row: list[str]) -> list[str]:
+        if "onset" in named or (named and not first_row):
+            return []
+        kinds = "".join(map(_classify_cell, first_row))
+        layouts = [LAYOUTS[key] for key, rows in _FIRST_ROWS.items() if re.fullmatch(rows, kinds)]
+        if onsets_only and re.fullmatch("[if][cw]?", kinds):
+            return ["onset", "event_label"]
+        return layouts[0] if layouts else [] if first_row else ["filename"]
+
+    texts = [name for role, name in named.items() if role in NAME_ROLES]
+    texts += [split_condition(text)[0] for text in text_columns]
+    return Schema(is_header, is_row, name_columns, bool(headers) or not named, texts)
+
+
+def _classify_cell(cell: str) -> str:
+    """Return i (integer), f (other time), a (audio file), c (code), w (word) or - (empty)."""
+    if is_time(cell):
+        return "i" if re.fullmatch(r"-?\d+", cell) else "f"
+    if is_audio(cell):
+        return "a"
+    if CODE.fullmatch(cell) or 0 < len(cell) < 3:
+        return "c"
+    return "w" if cell else "-"
+
+
+@lru_cache(maxsize=8192)
+def is_detail(header: str) -> bool:
+    """Tell whether a header names something that describes an event, but not its class or group."""
+    return is_index(header) or _DETAIL.fullmatch(header[:200]) is not None
+
+
+def is_flag(values: Collection[str]) -> bool:
+    """Tell whether a column's values are a yes and a no, and perhaps a word such as `unsure`."""
+    words = {re.sub(r"\.0+$", "", value.lower()) for value in values} - MISSING
+    others = words - _YES - _NO
+    has_both = bool(words & _YES and words & _NO)
+    return has_both and len(others) < 2 and not any(map(is_time, others))
+
+
+class EventColumns:
+    """The columns of an event table.
+
+    Attributes:
+        found: The index of the column of each role that the table has.
+        unread: The columns without a role that the user has not declared to be irrelevant.
+    """
 
     def __init__(self, table: Table, reading: Reading) -> None:
         self.table, self.reading = table, reading
-        self.format = format_of(table.simple_header)
+        self.format = recognize_format(*table.simple_header)
         self.found: dict[str, int] = {}
-        self.units: dict[str, float | None] = {}
-        self.notices: list[str] = []
+        self.unread = [*range(len(table.header))]
+        self.named = dict(reading.columns)
+        self._settled: set[str] = set()
         self.label_columns = {
             name: index
             for name in reading.label_columns
-            if (index := table.named(name)) is not None
+            if (index := find_named_column(table.header, name)) is not None
         }
-        self._settled: set[str] = set()
-        self._take_named()
-        self._take_described()
-        for role in ("filename", "scene_label", "onset"):
-            self._take(role, table.candidates(role))
-        self._take_end()
-        self._take_label()
-        self._take_confidence()
-        if "filename" not in self._settled:
-            self._take_index()
-        if not {*table.roles} <= {"filename", "scene_label"} or reading.columns:
-            self._check()
+        if table.header:
+            self._take_named()
+            self._take_by_header()
+            self._take_clips_from_index()
+            self._check_times()
+        if "onset" in self.found and self.unread:
+            self._check_label()
+            self._take_unheaded_confidence()
 
     @property
     def label(self) -> int | None:
         return self.found.get("event_label", self.found.get("event_labels"))
 
-    @property
-    def is_timed(self) -> bool:
-        return "onset" in self.found
-
-    def name(self, index: int) -> str:
-        """A column as the option takes it: by its header if that is fit to be typed."""
+    def describe(self, index: int) -> str:
+        """Name a column as the options take it: by its header if possible, else by its number."""
         name = self.table.header[index]
-        is_plain = re.fullmatch(r"[^,=]{1,60}", name) and name.isprintable()
-        return name if is_plain and self.table.header.count(name) == 1 else str(index + 1)
+        is_plain = re.fullmatch(r"[^,=]{1,60}", name) and self.table.header.count(name) == 1
+        return name if is_plain and self.table.has_header else str(index + 1)
 
-    def _naming(self, role: str, index: int | None) -> str:
-        return self.reading.naming({role: NO_COLUMN if index is None else self.name(index)})
+    def get_unit(self, role: str) -> float | None:
+        """Return the seconds in the unit that the user or the header gives for a time."""
+        named, header = self.named.get(role, ""), self.table.header[self.found[role]]
+        return (":" in named and split_unit(named)[1]) or split_unit(header)[1]
 
-    def _names(self, indices: list[int]) -> str:
-        return listed([self.table.header[index] for index in indices])
+    def _settle(self, role: str) -> None:
+        self._settled.update(LABEL_ROLES if role in LABEL_ROLES else [role])
 
-    def _rest(self) -> list[int]:
-        """The columns that have no role."""
-        taken = self.found.values()
-        return [i for i, role in enumerate(self.table.roles) if not role and i not in taken]
-
-    def _take(self, role: str, candidates: list[int]) -> None:
-        if not candidates or role in self._settled:
+    def _take(self, role: str, candidates: Sequence[int]) -> None:
+        """Give a role to the one candidate that is still free. Empty columns do not compete."""
+        free = [index for index in candidates if index in self.unread]
+        if not free or role in self._settled:
             return
-        free = [index for index in candidates if index not in self.found.values()]
         if len(free) > 1:
-            other = f", or with {option('label_column')}" if role == "event_label" else ""
-            raise InputError(
-                f"{self.table.source}: the columns {self._names(free)} could each be the {role}. "
-                f"Choose one, as in {self._naming(role, free[0])}{other}."
+            free = [index for index in free if self.table.classify(index) != "empty"] or free[:1]
+        if len(free) > 1:
+            remedy = self.reading.advise("remove the others", **{role: "NAME"})
+            message = (
+                f"{self.table.source}: the columns {self.table.list_headers(free)} could each be "
+                f"the {role}. To choose one, {remedy}."
             )
-        if free:
+            if role != "confidence" or self.reading.confidence:
+                raise InputError(message)
+            self.table.notices.append(f"No confidences are read. {message}")
+        else:
             self.found[role] = free[0]
-            self._settled.update(LABEL_ROLES if role in LABEL_ROLES else [role])
+            self.unread.remove(free[0])
+        self._settle(role)
 
     def _take_named(self) -> None:
         table, keyword = self.table, self.reading.columns_keyword
-        for role, name in self.reading.columns if table.header else ():
+        for role, name in self.reading.columns:
             if role not in ROLES:
                 raise SettingError(
-                    f"{option(keyword)} has the role {quoted(role)}. Known are {listed(ROLES, 8)}."
+                    f"{option(keyword)} has the role {quoted(role)}. Known are {listed(ROLES, 12)}."
                 )
-            self._settled.update(LABEL_ROLES if role in LABEL_ROLES else [role])
-            if (index := column_named(table, name)) is None and name.lower() == NO_COLUMN:
-                continue
-            if index is None or index in self.found.values():
+            index = find_named_column(table.header, name)
+            if role == "ignore":  # in a folder, only some tables may have the column
+                self.unread = [other for other in self.unread if other != index]
+            elif index is not None and index in self.unread:
+                self._take(role, [index])
+            elif index is None and name.lower() == NO_COLUMN:
+                self._settle(role)
+            else:
                 fault = "which it lacks" if index is None else "which has another role already"
                 raise InputError(
                     f"{table.source}: {option(keyword)} gives the {role} as the column "
                     f"{quoted(name)}, {fault}. Its columns are {listed(table.header, 12)}."
                 )
-            self.found[role], self.units[role] = index, without_unit(name)[1]
         self._take("event_label", [*self.label_columns.values()][:1])
 
-    def _take_described(self) -> None:
-        for role, names in self.format.columns.items():
-            present = [i for i, name in enumerate(self.table.simple_header) if name in names]
-            self._take(role, self._filled(present))
+    def _take_by_header(self) -> None:
+        table, found, names = self.table, self.found, self.table.simple_header
 
-    def _filled(self, indices: list[int]) -> list[int]:
-        """Of several columns for one role, the empty ones are no rivals."""
-        return [i for i in indices if len(indices) == 1 or self.table.content(i) != "nothing"]
+        def find_all(headers: Collection[str]) -> list[int]:
+            return [index for index in self.unread if names[index] in headers]
 
-    def _take_end(self) -> None:
+        for role, headers in self.format.columns.items():
+            self._take(role, find_all(headers))
+        if "commonname" in names:  # BirdNET names each species in two or three ways
+            others = find_all(("scientificname", "speciescode"))
+            self.unread = [index for index in self.unread if index not in others]
+        if "duration" in found:
+            self._settle("offset")
+        for role in (*NAME_ROLES, "onset", "offset", "file_offset", "confidence"):
+            if role in table.roles:
+                self._take(role, table.find_candidates(role))
+        if "onset" in found and "offset" not in found:
+            self._take("duration", find_all(_EVENT_DURATIONS))
+
+    def _take_clips_from_index(self) -> None:
+        """Take clip names that pandas or R wrote as the names of the rows."""
         table = self.table
-        if "duration" not in self.found:
-            self._take("offset", table.candidates("offset"))
-        if "offset" not in self.found and "onset" in self.found:
-            names = enumerate(table.simple_header)
-            self._take("duration", [index for index, name in names if name in EVENT_DURATIONS])
-        self._take("file_offset", table.candidates("file_offset"))
+        for index in [] if "filename" in self._settled else [*self.unread]:
+            if is_index(table.header[index]) and table.classify(index) == "words":
+                could_be_labels = self.label is None and "onset" in self.found
+                if not could_be_labels or any(map(is_audio, table.names(index).names)):
+                    self._take("filename", [index])
 
-    def _take_label(self) -> None:
-        labels = self.table.candidates("event_label")
-        if len(labels) > 1 and "commonname" in (names := self.table.simple_header):
-            # BirdNET names each species in two or three ways.
-            labels = [i for i in labels if names[i] not in ("scientificname", "speciescode")]
-        self._take("event_label", self._filled(labels) or labels[:1])
-        self._take("event_labels", self.table.candidates("event_labels"))
-
-    def _take_confidence(self) -> None:
-        try:
-            self._take("confidence", self.table.candidates("confidence"))
-        except InputError as error:
-            if self.reading.confidence:
-                raise
-            self.notices.append(f"No confidences are read. {error}")
-
-    def _take_index(self) -> None:
-        """pandas writes clip names that are a table's index without a header."""
-        table = self.table
-        indices = [index for index in self._rest() if is_index(table.header[index])]
-        for index in indices:
-            names = table.names(index).names
-            if any(map(is_audio, names)) or (
-                table.content(index) == "words" and (self.label is not None or not self.is_timed)
-            ):
-                self._take("filename", [index])
-            elif index != indices[-1] and 1 < len(names) < len(table):  # keys of pandas.concat
-                self._check_lone(index, names, suspect=True)
-            if "filename" in self.found:
-                return
-
-    def _check(self) -> None:
-        table, found = self.table, self.found
-        has_end = "offset" in found or "duration" in found
-        if not self.is_timed or not has_end:
-            is_tags = {"onset", "offset"}.isdisjoint(found) and "filename" in found
-            if not (is_tags and self.label is not None and self.reading.untimed):
-                self._refuse_times()
-        else:
-            self._check_units("offset" if "offset" in found else "duration")
-            self._look_for_label(self._rest())
-        if "filename" in found and "filename" not in self.units and self.format is PLAIN:
-            self._check_places(found["filename"])
-        if "filename" not in self._settled and self.format.own_columns is None:
-            unread = [i for i in self._rest() if self._check_lone(i, table.names(i).names)]
-            if unread:
-                self.notices.append(
-                    f"{table.source} has no filename column and is one clip. "
-                    f"Unread: {self._names(unread)}."
+    def _check_times(self) -> None:
+        table, found, reading = self.table, self.found, self.reading
+        end = "offset" if "offset" in found else "duration"
+        if "onset" in found and end in found:
+            # Beside `start_ms`, a bare `end` may be in either unit, and `t_min` is not in minutes.
+            first, second = self.get_unit("onset"), self.get_unit(end)
+            if {first, second} - {None, 1} and not (second and (first or end == "duration")):
+                units = {role: f"{self.describe(found[role])}:UNIT" for role in ("onset", end)}
+                headers = table.list_headers([found["onset"], found[end]])
+                raise InputError(
+                    f"{table.source}: only one of {headers} seems to have a unit. To state both as "
+                    f"s, ms or min, {reading.advise('end each header with its unit', **units)}."
                 )
-
-    def _check_units(self, end: str) -> None:
-        """Beside `start_ms`, a bare `end` may be in either unit, and `t_min` is in no minutes."""
-        columns = {role: self.found[role] for role in ("onset", end)}
-        first, second = (
-            self.units.get(role) or without_unit(self.table.header[index])[1]
-            for role, index in columns.items()
-        )
-        if {first, second} - {None, 1} and not (second and (first or end == "duration")):
-            naming = {role: f"{index + 1}:UNIT" for role, index in columns.items()}
-            raise InputError(
-                f"{self.table.source}: only one of {self._names([*columns.values()])} seems to "
-                f"have a unit. Pass {self.reading.naming(naming)}, with s, ms or min for UNIT."
-            )
-
-    def _check_places(self, files: int) -> None:
-        """Recorders name files by the time, so that each site has files of the same names."""
-        table = self.table
-        for index in self._rest():
-            if not _PLACE.fullmatch(table.simple_header[index]):
-                continue
-            places: dict[str, str] = {}
-            for name, place in zip(table.texts(files), table.texts(index), strict=True):
-                if name and place and places.setdefault(name, place) != place:
-                    raise InputError(
-                        f"{table.source}: {quoted(name)} has {listed([places[name], place])} in "
-                        f"the column {self._names([index])}. If they are different recordings, put "
-                        f"that in their names; else pass {self._naming('filename', files)}."
-                    )
-
-    def _check_lone(self, index: int, values: list[str], suspect: bool = False) -> bool:
-        """Whether an unread column varies. If it names clips, they would all pile onto one."""
-        name = self.table.header[index]
-        if len(values) > 1 and (suspect or _CLIP_WORDS.search(name) or any(map(is_audio, values))):
-            raise InputError(
-                f"{self.table.source} has no filename column, so it would be scored as one clip, "
-                f"but the column {quoted(name)} seems to name clips ({listed(values, 2)}). If so, "
-                f"pass {self._naming('filename', index)}; else {self._naming('filename', None)}."
-            )
-        return len(values) > 1 and not is_index(name)
-
-    def _look_for_label(self, rest: list[int]) -> None:
-        """A table has no labels only if none of its other columns could hold them."""
-        table, own = self.table, self.format.own_columns
-        if any(role in LABEL_ROLES for role, _ in self.reading.columns) or self.label_columns:
             return
-        if "event_labels" in self.found or (
-            self.label is not None and table.names(self.label).names
+        is_untimed = {*found}.isdisjoint(TIME_ROLES)
+        has_tags = is_untimed and "filename" in found and self.label is not None
+        only_lists_clips = {*table.roles} <= {"filename", "scene_label"} and not reading.columns
+        if only_lists_clips or (
+            reading.untimed if has_tags else reading.onsets_only and "onset" in found
         ):
             return
-        header = table.header
-        content = {
-            i: table.content(i) for i in rest if not (own and own.fullmatch(header[i][:200]))
-        }
-        words = [i for i in content if content[i] == "words" and not is_note(header[i])]
-        words = [i for i in words if not all(map(is_audio, table.names(i).names))]
-        if own and words:
+        missing = [role for role in ("onset", "offset") if role not in found]
+        if table.has_header:
+            fault = (
+                f"the header {listed(table.header, 12)} has no {' and no '.join(missing)} column"
+            )
+        else:
+            cells = [str(column[0]) for column in table.columns if len(table)]
+            fault = f"there is no header, and the cells {listed(cells, 8)} fit no layout"
+        place = table.source
+        if table.separator and len(table):
+            place += f", line {table.lines[0] - table.has_header}"
+        remedy = reading.advise("rename the columns", **dict.fromkeys(missing, "NAME"))
+        hint = ""
+        if "filename" in found and "onset" not in found:
+            hint = reading.offer(
+                "With a column for each class, a reference holds only 0 and 1."
+                if reading.untimed
+                else f"For labels or scores of whole clips, pass {option('criterion', 'clip')}."
+            )
+        raise InputError(
+            f"{place}: {fault}. Add a header of known names, or {remedy}. Times are seconds from "
+            f"the start of the clip, not dates.{hint}"
+        )
+
+    def is_builtin(self, index: int) -> bool:
+        header = self.table.header[index][:200]
+        return bool(header and re.fullmatch(self.format.builtin_columns, header, re.IGNORECASE))
+
+    def _check_label(self) -> None:
+        """Accept that a table has no labels only if none of its unread columns could hold them."""
+        table, reading = self.table, self.reading
+        if self.label_columns or not self.named.keys().isdisjoint(LABEL_ROLES):
+            return
+        if self.label is not None and table.names(self.label).names:
+            return
+        is_raven = self.format.builtin_columns == RAVEN.builtin_columns
+        filters = [find_named_column(table.header, split_condition(c)[0]) for c in reading.where]
+        words, numbers = [], []
+        for index in self.unread:
+            header, kind = table.header[index], table.classify(index)
+            if (
+                index in filters
+                or self.is_builtin(index)
+                or GROUP.fullmatch(simplify_header(header))
+            ):
+                continue
+            if kind == "words":
+                values = table.names(index).names
+                is_note = re.match("note|comment|remark", header, re.IGNORECASE)
+                if not (is_note or is_flag(values) or all(map(is_audio, values))):
+                    words.append(index)
+            elif not is_detail(header) and kind in ("integers", "" if is_raven else "fractions"):
+                numbers.append(index)
+        if is_raven and words:  # its users add their labels under any name
             self._settled.discard("event_label")
             self._take("event_label", words)
-            return
-        kinds = ["integers"] if own else ["integers", "fractions"]
-        numbers = [
-            index
-            for index, kind in content.items()
-            if kind in kinds and not is_index(header[index]) and not is_aside(header[index])
-        ]
-        if suspects := words or numbers:
-            scores = "" if words or own else f" If it holds scores, give it {as_scores()}."
+        elif words or numbers:
+            scores = choose_wording("through read_scores()", f"as {option('scores')}")
             raise InputError(
                 f"{table.source} has no 'event_label' column with labels, but has "
-                f"{self._names(suspects)}. If that holds them, pass "
-                f"{self._naming('event_label', suspects[-1])}. If all events are of one class, "
-                f"pass {self._naming('event_label', None)}.{scores}"
+                f"{table.list_headers(words or numbers)}. If one holds the labels, "
+                f"{reading.advise('rename it', event_label='NAME')}. If all events are of one "
+                f"class, {reading.advise('remove those columns', event_label=NO_COLUMN)}."
+                + ("" if words else reading.offer(f"If it holds scores, give it {scores}."))
             )
-        if notes := [index for index, kind in content.items() if kind == "words"]:
-            self.notices.append(f"{table.source} has no labels. Unread: {self._names(notes)}.")
 
-    def _refuse_times(self) -> None:
+    def _take_unheaded_confidence(self) -> None:
+        """Take a last column of values from 0 to 1 after a layout, as in MAESTRO and BirdNET."""
         table = self.table
-        missing = " and no ".join(role for role in ("onset", "offset") if role not in self.found)
-        if table.header == [str(number + 1) for number in range(len(table.header))]:
-            cells = [table.texts(index)[0] for index in range(len(table.header)) if len(table)]
-            place = table.origin.of(0) if len(table) else table.source
-            seen = f"{place}: there is no header, and the cells {listed(cells, 8)} fit no layout."
-        else:
-            lines = None if table.origin.typed else table.origin.lines
-            place = f"{table.source}, line {lines[0] - 1}" if lines else table.source
-            seen = f"{place}: the header {listed(table.header, 12)} has no {missing} column."
-        likely = self._likely()
-        advice = f"Add a header of known names, or name them as in {self.reading.naming(likely)}."
-        if "filename" in self.found and self.reading.untimed and not self.is_timed:
-            advice += (
-                " With a column per class, a reference holds only 0 and 1, and a system has no "
-                "column of whole numbers unless all its scores lie from 0 to 1."
+        if table.has_header or "confidence" in self._settled or "event_label" not in table.header:
+            return
+        index = table.header.index("event_label") + 1
+        values = table.parse_numbers(index) if index in self.unread else np.empty(0)
+        if not len(values := values[~np.isnan(values)]):
+            return
+        remedy = self.reading.advise("add a header", confidence=str(index + 1))
+        are_whole = (values == np.floor(values)).all()
+        is_last = index == len(table.header) - 1
+        # LEAD has two ratings from 1 up there, and tables with scenes may number their sources.
+        if values.min() < 0 or values.max() > 1 or (are_whole and (index == 5 or not is_last)):
+            table.notices.append(
+                f"Numbers after the label are not read. If they are confidences, {remedy}."
             )
-        if likely["onset"] != "NAME":
-            advice += " Numbers are read as seconds, unless :ms or :min follows the name."
-        if "filename" in self.found and not (self.is_timed or self.reading.untimed):
-            advice += f" For labels or scores of whole clips, pass {option('criterion', 'clip')}."
-        raise InputError(f"{seen} {advice}")
-
-    def _likely(self) -> dict[str, str]:
-        """The columns that the first cells suggest, for the user to confirm."""
-        table, found = self.table.taking([*range(min(len(self.table), 100))]), self.found
-        if "offset" in found and "duration" in table.roles:  # an offset into the file
-            duration = table.roles.index("duration")
-            return {"onset": self.name(found["offset"]), "duration": self.name(duration)}
-        times: dict[int, Array] = {}
-        words: dict[int, list[str]] = {}
-        for index, name in enumerate(table.header):
-            if index == self.label:
-                continue
-            cells = table.names(index).names
-            if cells and all(map(is_time, cells)) and not is_index(name):
-                points = [cell.replace(",", ".") for cell in table.texts(index)]
-                times[index] = table.with_column(index, points).seconds(index, [], 1)
-            elif cells and index not in found.values() and not is_index(name):
-                words[index] = cells
-        likely = {"onset": "NAME", "offset": "NAME"}
-        for index in times:
-            if index + 1 in times and not (times[index] > times[index + 1]).any():
-                is_other = re.search("sampl|frame", table.header[index], re.IGNORECASE)
-                is_ms = not is_other and _are_milliseconds(times[index], times[index + 1])
-                unit = ":ms" if is_ms else ""
-                likely = {"onset": self.name(index) + unit, "offset": self.name(index + 1) + unit}
-                break
-        files = [index for index, cells in words.items() if any(map(is_audio, cells))]
-        if files and "filename" not in found:
-            likely["filename"] = self.name(files[0])
-        if self.label is None and (labels := [index for index in words if index not in files]):
-            likely["event_label"] = self.name(labels[-1])
-        return likely
-
-
-def _are_milliseconds(onset: Array, offset: Array) -> bool:
-    is_whole = (onset == onset.round()) & (offset == offset.round())
-    return bool(is_whole.all() and (offset >= onset + 100).all())
-
-
-def as_scores() -> str:
-    return choose_wording("through read_scores()", f"as {option('scores')}")
+        elif not is_last or (are_whole and values.min() == 0):
+            raise InputError(
+                f"{table.source} has no header to say whether column {index + 1} holds "
+                f"confidences. If so, {remedy}; else "
+                f"{self.reading.advise('remove it', confidence=NO_COLUMN)}."
+            )
+        else:
+            self._take("confidence", [index])

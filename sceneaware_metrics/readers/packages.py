@@ -11,9 +11,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import InputError, listed
-from .archives import Member, member_at
-from .folders import folder_files, is_data
-from .text import MIB, FilePath, is_folder, read_bytes
+from .files import MIB, get_extension, measure_file, read_bytes
+from .folders import FilePath, Member, find_member, folder_files, is_data, is_folder
 
 MAX_SYSTEMS = 32
 MAX_RUNS = 10
@@ -59,10 +58,10 @@ def read_package(path: FilePath) -> list[Entry]:
     """The systems of a folder or a .zip; none unless it is a package."""
     if not is_folder(path):
         return []
-    root = member_at(path) or Path(path)
+    root = find_member(path) or Path(path)
     described: set[str] = set()
     outputs: dict[str, dict[str, FilePath]] = defaultdict(dict)
-    for relative in sorted(root.files() if isinstance(root, Member) else _files_below(root)):
+    for relative in sorted(root.list_files() if isinstance(root, Member) else _files_below(root)):
         parts = relative.split("/")
         if parts[-1].endswith(_META) and not any(part.startswith(".") for part in parts):
             described.add(parts[-1].removesuffix(_META))
@@ -91,25 +90,31 @@ def _files_below(folder: Path) -> list[str]:
 
 
 class Limits(NamedTuple):
-    """Of one run's output, unpacked."""
+    """The limits on one run's output, unpacked."""
 
     max_mib: float = 512
     max_rows: int = 3_000_000
 
     def check(self, path: FilePath) -> None:
-        """Refuse, before any table is parsed, an output that is too large or not all its own."""
-        size = rows = 0
+        """Refuse an output that is too large or links to other files, before it is parsed."""
+        files = [*folder_files(path).values()] if is_folder(path) else [find_member(path) or path]
         root = Path(path).resolve()
-        for file in folder_files(path).values() if is_folder(path) else [path]:
-            if (real := Path(file).resolve()).exists():
-                # A link could lead to the hidden reference, and a pipe might never end.
-                if not (real.is_file() and real.is_relative_to(root)):
-                    raise InputError(f"{file} is no plain file of the submission. Send a copy.")
-                self._check_total(path, size + real.stat().st_size, rows)
-            content = read_bytes(file)
-            size += len(content)
-            rows += content.count(b"\n") + content.count(b"\r") - content.count(b"\r\n")
-            self._check_total(path, size, rows)
+        for file in files:
+            # A link could lead to the hidden reference, and a pipe might never end.
+            real = None if isinstance(file, Member) else Path(file).resolve()
+            if real and not real.exists():
+                return  # the reader says so
+            if real and not (real.is_file() and real.is_relative_to(root)):
+                raise InputError(f"{file} is not a plain file of the submission. Send a copy.")
+        size = sum(map(measure_file, files))
+        self._check_total(path, size, 0)
+        # A row takes at least a byte, so a small output need not be opened.
+        if size > self.max_rows or ".gz" in map(get_extension, files):
+            size = rows = 0
+            for content in map(read_bytes, files):
+                size += len(content)
+                rows += content.count(b"\n") + content.count(b"\r") - content.count(b"\r\n")
+                self._check_total(path, size, rows)
 
     def _check_total(self, path: FilePath, size: int, rows: int) -> None:
         if size > self.max_mib * MIB or rows > self.max_rows:

@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from ..errors import InputError
+from .files import check_version, is_json, parse_json, read_text
+from .folders import is_path
 from .lookups import read_thresholds
-from .text import check_version, is_json, is_path, parse_json, read_text
 
 FORMAT_VERSION = 2
 _END_OF_CRITERION = re.compile(

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from ..core.tracks import DEFAULT_THRESHOLD
 from ..errors import InputError
-from .text import parse_json, read_text
+from .files import parse_json, read_text
 
 _SETTINGS = "settings.json"
 

@@ -1,4 +1,4 @@
-"""Tables with a column of scores per class: one for each clip, or one for all clips."""
+"""Tables with a column of scores for each class: one table for each clip, or one for all clips."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -13,42 +13,35 @@ from ..core.arrays import Array
 from ..core.scores import Scores
 from ..errors import InputError, choose_wording, listed, option, quoted
 from ..progress import track_progress
-from .columns import LABEL_ROLES
-from .files import table_or_text
-from .folders import clip_name, folder_files
-from .formats import PLAIN, format_of
-from .headers import is_aside, is_index, role_of
-from .layouts import TIMES
-from .problems import Problem, noting, raise_for
-from .reading import Reading
-from .sheet import Sheet, is_time
-from .table import Table
-from .text import FilePath, is_folder
+from .columns import GROUP, PLAIN, Reading, is_detail, recognize_format
+from .events import report_problems
+from .folders import FilePath, derive_clip_name, folder_files, is_folder
+from .parsing import read_table
+from .table import LABEL_ROLES, Problem, Table, collect_problems, find_role, is_index
 
-_TRUTH = {"true": "1", "false": "0"}  # as pandas saves boolean targets
+_READING = Reading()
+_SAMPLE_ROWS = 200
 
 
-class _Plan(NamedTuple):
-    """What a header says of its columns."""
-
-    files: int | None
+class _ScoreColumns(NamedTuple):
+    clips: int | None
     times: list[int]
-    indices: list[int]
     classes: list[int]
 
 
-class _Clips(NamedTuple):
-    """The clips of one table. Each has a block of scores, and one of times if the table has any."""
+class _ScoreTable(NamedTuple):
+    """The clips of one table. Each has a block of scores, and one of times if there are any."""
 
     source: str
     classes: list[str]
-    names: list[str]
+    clips: list[str]
     values: list[Array]
     times: list[Array]
+    columns: dict[str, str]
 
 
 def read_scores(source: FilePath | pd.DataFrame | Mapping[Any, pd.DataFrame]) -> Scores:
-    """Scores from tables of `onset`, `offset` and a column per class.
+    """Read scores from tables of `onset`, `offset` and a column for each class.
 
     Args:
         source: A folder or .zip with a table per clip; a mapping from clips to DataFrames; or one
@@ -64,235 +57,241 @@ def read_scores(source: FilePath | pd.DataFrame | Mapping[Any, pd.DataFrame]) ->
     ['a', 'b']
     """
     if isinstance(source, pd.DataFrame):
-        return scores_of(Table.of_frame(source, "the scores"), "clip")
+        return convert_scores(read_table(source, _READING.make_schema(), "the scores"), "clip")
     if isinstance(source, Mapping):
-        return _joined("the scores", [_of_frame(*item) for item in source.items()])
+        return _join_tables("the scores", [_read_frame(*item) for item in source.items()])
     (scores,) = read_score_parts(source, math.inf)
     return scores
 
 
-def read_score_parts(source: FilePath, values: float) -> Iterator[Scores]:
-    """The scores of a file or a folder, in parts of whole tables and about so many values."""
+def read_score_parts(
+    source: FilePath, values: float, reading: Reading = _READING
+) -> Iterator[Scores]:
+    """Read a file or a folder in parts, each of whole tables and about this many values."""
     files = folder_files(source) if is_folder(source) else {Path(source).name: source}
-    tables: list[_Clips] = []
+    tables: list[_ScoreTable] = []
     problems: list[Problem] = []
     size = 0
     for name, path in track_progress(files.items(), "Reading scores"):
         if size >= values and not problems:
-            yield _joined(str(source), tables)
+            yield _join_tables(str(source), tables)
             tables, size = [], 0
-        with noting(problems, path):
-            tables.append(_clips_of(_file_table(path), clip_name(name)))
+        with collect_problems(problems, path):
+            table = read_table(path, _READING.make_schema())
+            tables.append(_split_clips(table, derive_clip_name(name)))
+            problems += table.problems
             size += sum(block.size for block in tables[-1].values)
-    raise_for(problems)
-    yield _joined(str(source), tables)
+    report_problems(problems, reading if tables else _READING)
+    yield _join_tables(str(source), tables)
 
 
-def scores_of(table: Table, lone_name: str) -> Scores:
-    return _joined(table.source, [_clips_of(table, lone_name)])
-
-
-def holds_scores(table: Table, reading: Reading) -> bool:
-    """Whether the header and the cells show scores per class, and not events."""
-    if reading.columns or reading.label_columns or not len(table):
-        return False
-    # A column called `event` or `label` holds the scores of a class only if it has fractions.
-    labels = [index for index, role in enumerate(table.roles) if role in LABEL_ROLES]
-    if not all(_has_fractions(table, index) for index in labels):
-        return False
-    plan = _plan(tuple(table.header))
-    if len(plan.times) < 2 and (plan.times or not reading.untimed):
-        return False
-    numeric = [index for index in plan.classes if _is_number(table, index)]
-    return (
-        format_of(table.simple_header) is PLAIN
-        and all(i in numeric or is_aside(table.header[i]) for i in plan.classes)
-        and any(i in labels or not (table.roles[i] or is_aside(table.header[i])) for i in numeric)
-    )
-
-
-def surely_holds_scores(table: Table, reading: Reading, is_system: bool) -> bool:
-    """As `holds_scores`, for a lone table, whose numbers might as well describe its events.
-
-    A reference has targets of 0 and 1. A system may have any scores, but no column of whole
-    numbers beside others outside 0 to 1.
-    """
-    if not holds_scores(table, reading):
-        return False
-    plan, head = _plan(tuple(table.header)), table.taking([*range(min(len(table), 200))])
-    values = _values(head, [index for index in plan.classes if _is_number(head, index)], [])
-    is_whole = ((values == np.floor(values)) | np.isnan(values)).all(0)
-    if ((values < 0) | (values > 1)).any() and is_whole.any():
-        return False
-    if not is_system and ((values != 0) & (values != 1) & ~np.isnan(values)).any():
-        return False
-    if not plan.times:
-        return True
-    # Most frames are as long as the next, or end where it starts.
-    onset, offset = (head.seconds(index, []) for index in plan.times)
-    with np.errstate(all="ignore"):
-        steps = np.minimum(np.abs(np.diff(offset - onset)), np.abs(onset[1:] - offset[:-1]))
-    return bool(np.count_nonzero(steps < 0.002) >= np.count_nonzero(steps >= 0.002))
-
-
-def _is_number(table: Table, index: int) -> bool:
-    """Judged by the first cell that is filled."""
-    filled = (cell for cell in table.columns[index] if not isinstance(cell, str) or cell.strip())
-    if isinstance(cell := next(filled, None), str):
-        return is_time(cell.strip()) or cell.strip().lower() in ("nan", "inf", "-inf", *_TRUTH)
-    return isinstance(cell, int | float | np.number | np.bool_)
-
-
-@lru_cache(maxsize=64)
-def _plan(header: tuple[str, ...]) -> _Plan:
-    # A class may be called `Stop` or `Start`, so the usual names and then the first ones win.
-    roles = [*map(role_of, header)]
-    found = {
-        role: header.index(role) if role in header else roles.index(role)
-        for role in ("filename", *TIMES)
-        if role in roles
-    }
-    times = [found[role] for role in TIMES if role in found]
-    indices = [index for index, name in enumerate(header) if is_index(name)]
-    if len(times) == 1 and header[times[0]] not in TIMES and "duration" not in roles:
-        times = []
-    rest = {*range(len(header))} - {found.get("filename"), *times, *indices}
-    return _Plan(found.get("filename"), times, indices, sorted(rest))
-
-
-def _of_frame(clip: object, frame: Any) -> _Clips:
+def _read_frame(clip: object, frame: Any) -> _ScoreTable:
     source = f"the scores of clip {quoted(clip)}"
     if not isinstance(frame, pd.DataFrame):
         raise InputError(f"{source} must be a DataFrame with onset, offset and a column per class.")
-    return _clips_of(Table.of_frame(frame, source), str(clip), by_key=True)
+    table = read_table(frame, _READING.make_schema(), source)
+    scores = _split_clips(table, str(clip), is_one_clip=True)
+    report_problems(table.problems, _READING)
+    return scores
 
 
-def _file_table(path: FilePath) -> Table:
-    if isinstance(content := table_or_text(path), Table):
-        return content
-    sheet = Sheet(path, _is_header, content)
-    if not sheet.header:
-        events = choose_wording("as they are", f"with {option('est')}")
-        raise InputError(
-            f"{path} is not a table of scores, which has the header onset, offset and then one "
-            f"column per class. Give tables of events {events}."
-        )
-    plan = _plan(tuple(sheet.header))
-    return sheet.split(sheet.header, [*plan.times, *plan.classes])
+def convert_scores(table: Table, clip: str, reading: Reading = _READING) -> Scores:
+    """Convert one table. If it has no file names, it is the clip `clip`."""
+    scores = _split_clips(table, clip)
+    report_problems(table.problems, reading)
+    return _join_tables(table.source, [scores])
 
 
-def _is_header(cells: list[str]) -> bool:
-    roles = {*map(role_of, cells)}
-    is_wide = len(cells) > 2 or cells[:1] == ["filename"]
-    if roles >= {"event_label", "confidence"}:  # a detector's events
+def holds_scores(table: Table, reading: Reading) -> bool:
+    """Tell whether the header and the first cells show scores for each class, and not events."""
+    if reading.columns or reading.label_columns or reading.where or not len(table):
         return False
-    return roles >= {*TIMES} or (is_wide and (role_of(cells[0]) == "filename" or not cells[0]))
+    # A column called `event` or `label` holds the scores of a class only if it has fractions.
+    labels = [index for index, role in enumerate(table.roles) if role in LABEL_ROLES]
+    if not (table.has_header and all(_has_fractions(table, index) for index in labels)):
+        return False
+    _, times, classes = _find_columns(*table.header)
+    if len(times) < 2 and (times or not reading.untimed):
+        return False
+    others = [
+        i
+        for i in classes
+        if not (is_detail(table.header[i]) and not table.header[i].isdigit())
+        and not GROUP.fullmatch(table.simple_header[i])
+    ]
+    return (
+        recognize_format(*table.simple_header) is PLAIN
+        and not any(map(table.is_remark, others))
+        and any(index in labels or not table.roles[index] for index in others)
+    )
 
 
-def _plan_of(table: Table) -> _Plan:
-    """The header's plan, checked against the cells: a class may be called `Audio`."""
-    files, times, indices, classes = _plan(tuple(table.header))
-    if files is not None and table.header[files] != "filename" and _has_fractions(table, files):
-        classes = [*classes, files]
-        files = None
-    if files is None:
-        files = next((index for index in indices if table.content(index) == "words"), None)
-    if len(times) == 1 or (not times and files is None):
-        for role in TIMES:
-            table.require(role)
+def surely_holds_scores(table: Table, reading: Reading, is_reference: bool) -> bool:
+    """Test a single table as `holds_scores` does. Its numbers might also describe its events.
+
+    A reference has targets of 0 and 1. A system may have any scores, but no column of whole
+    numbers beside others outside 0 to 1. Most frames must start by the end of the one before.
+    """
+    if not holds_scores(table, reading):
+        return False
+    _, times, classes = _find_columns(*table.header)
+    head = table.select([*range(min(len(table), _SAMPLE_ROWS))])
+    values = np.array([head.parse_numbers(index) for index in classes])
+    values = np.nan_to_num(values[~np.isnan(values).all(1)])
+    is_whole = (values == np.floor(values)).all(1)
+    if not len(values) or (is_whole.any() and (values.min() < 0 or values.max() > 1)):
+        return False
+    if is_reference and not is_whole.all():
+        return False
+    if not times:
+        return True
+    onset, offset = map(head.parse_seconds, times)
+    with np.errstate(all="ignore"):
+        touches = np.abs(onset[1:] - offset[:-1]) < 0.002
+        keeps_length = np.abs(np.diff(offset - onset)) < 0.002
+        # A detector's windows are equally long too, but with one column they have gaps.
+        is_frame = touches | (keeps_length & ((onset[1:] < offset[:-1]) | (len(values) > 1)))
+    return bool(2 * is_frame.sum() >= np.isfinite(onset[1:] + offset[:-1]).sum())
+
+
+def _has_fractions(table: Table, index: int) -> bool:
+    first = table.columns[index][0]
+    return (
+        not (isinstance(first, str) and first[:1].isalpha())
+        and table.classify(index) == "fractions"
+    )
+
+
+@lru_cache(maxsize=64)
+def _find_columns(*header: str) -> _ScoreColumns:
+    # A class may be called `Stop` or `Start`, so the usual names and then the first ones win.
+    roles = [*map(find_role, header)]
+    found = {
+        role: header.index(role) if role in header else roles.index(role)
+        for role in ("filename", "onset", "offset")
+        if role in roles
+    }
+    clips, times = found.pop("filename", None), [*found.values()]
+    if len(times) == 1 and header[times[0]] not in found and "duration" not in roles:
+        times = []
+    classes = [
+        i for i, name in enumerate(header) if i not in (clips, *times) and not is_index(name)
+    ]
+    return _ScoreColumns(clips, times, sorted(classes, key=header.__getitem__))
+
+
+def _check_columns(table: Table) -> _ScoreColumns:
+    """Find the columns by their headers, and correct that by their cells."""
+    header = table.header
+    if not table.has_header or {"event_label", "confidence"} <= {*table.roles}:
+        raise InputError(
+            f"{table.source} is not a table of scores, which has the header onset, offset and "
+            "then one column for each class. Give tables of events "
+            f"{choose_wording('as they are', 'with ' + option('est'))}."
+        )
+    clips, times, classes = _find_columns(*header)
+    if (
+        clips is not None
+        and header[clips] != "filename"
+        and len(table)
+        and _has_fractions(table, clips)
+    ):
+        classes = sorted([*classes, clips], key=header.__getitem__)  # a class called `Audio`
+        clips = None
     if not isinstance(table.columns, np.ndarray):
         classes = [index for index in classes if not table.is_remark(index)]
+        if clips is None:
+            indices = (index for index, name in enumerate(header) if is_index(name))
+            clips = next((index for index in indices if table.classify(index) == "words"), None)
+    if len(times) == 1 or (not times and clips is None):
+        table.require("onset")
+        table.require("offset")
     if not classes or not len(table):
         raise InputError(
             f"{table.source} has no scores. It needs a column per class and a row per frame."
         )
-    return _Plan(files, times, indices, sorted(classes, key=table.header.__getitem__))
+    return _ScoreColumns(clips, times, classes)
 
 
-def _clips_of(table: Table, lone_name: str, by_key: bool = False) -> _Clips:
-    """With `by_key`, the table is the clip `lone_name` whatever its cells say."""
-    plan, problems = _plan_of(table), list(table.problems)
-    classes = [table.header[index] for index in plan.classes]
-    values = _values(table, plan.classes, problems)
-    times: Array = np.empty((len(table), len(plan.times)))
-    for position, index in enumerate(plan.times):
-        times[:, position] = table.seconds(index, problems)
-    codes, names = np.zeros(len(table), np.int64), [lone_name]
-    if plan.files is not None and not by_key and table.names(plan.files).names:
-        codes, names = table.clips(plan.files)
+def _split_clips(table: Table, clip: str, is_one_clip: bool = False) -> _ScoreTable:
+    """Split a table into its clips. Bad rows are added to its problems and left out."""
+    columns = _check_columns(table)
+    classes = [table.header[index] for index in columns.classes]
+    if isinstance(table.columns, np.ndarray):
+        values = table.columns[columns.classes].T
+    else:
+        values = np.array([_read_class(table, index) for index in columns.classes]).T
+    times = np.array([*map(table.seconds, columns.times)]).reshape(-1, len(table)).T
+    headers = dict(
+        zip(("onset", "offset"), map(table.header.__getitem__, columns.times), strict=False)
+    )
+    codes, clips = np.zeros(len(table), np.int64), [clip]
+    if columns.clips is not None and not is_one_clip and table.names(columns.clips).names:
+        codes, clips = table.check_names(columns.clips)
+        headers["filename"] = table.header[columns.clips]
 
     if np.isnan(times).any() or np.isnan(values.min()) or codes.min() < 0:
-        gaps: Array = np.isnan(values)
-        filled = np.asarray(~(np.isnan(times).all(1) & gaps.all(1)))
-        if not plan.times:
-            filled |= codes >= 0
-        origin = table.origin
-        problems += origin.problems(filled & np.isnan(times).any(1), "a time is missing.")
-        problems += origin.problems(filled & (codes < 0), "the file name is missing.")
-        for row in np.flatnonzero(filled & gaps.any(1)).tolist():
-            where = f"{quoted(classes[gaps[row].argmax()])} in clip {quoted(names[codes[row]])}"
-            text = f"the score of class {where} is NaN or missing. Check the model's output."
-            problems.append(origin.problem(row, text))
-        times, values, codes = times[filled], values[filled], codes[filled]
-    raise_for(problems)
+        is_gap, lacks_time = np.isnan(values), np.isnan(times)
+        is_blank = lacks_time.all(1) & is_gap.all(1) & (bool(columns.times) | (codes < 0))
+        table.is_wanted = ~is_blank
+        table.report(lacks_time.any(1), "a time is missing.")
+        table.report(codes < 0, "the file name is missing.")
+        for row in np.flatnonzero(is_gap.any(1)).tolist():
+            table.report_row(
+                row,
+                f"the score of class {quoted(classes[is_gap[row].argmax()])} in clip "
+                f"{quoted(clips[codes[row]])} is NaN or missing. Check the model's output.",
+            )
+        is_good = ~(lacks_time.any(1) | is_gap.any(1) | (codes < 0))
+        times, values, codes = times[is_good], values[is_good], codes[is_good]
 
-    if not plan.times:
-        return _Clips(table.source, classes, [names[code] for code in codes], [values], [])
-    if len(names) == 1:
-        return _Clips(table.source, classes, names, [values], [times])
+    if not columns.times:
+        return _ScoreTable(table.source, classes, [clips[c] for c in codes], [values], [], headers)
+    if len(clips) == 1:
+        return _ScoreTable(table.source, classes, clips, [values], [times], headers)
     order = np.lexsort((times[:, 0], codes))
-    edges = np.bincount(codes, minlength=len(names)).cumsum()[:-1]
+    edges = np.bincount(codes, minlength=len(clips)).cumsum()[:-1]
     blocks = np.split(values[order], edges), np.split(times[order], edges)
-    return _Clips(table.source, classes, names, *blocks)
+    return _ScoreTable(table.source, classes, clips, *blocks, headers)
 
 
-def _has_fractions(table: Table, index: int) -> bool:
-    return _is_number(table, index) and table.content(index) == "fractions"
+def _read_class(table: Table, index: int) -> Array:
+    """Read a column of scores. Floats keep their precision, since a threshold may tie with them."""
+    cells = table.columns[index]
+    return (
+        cells if isinstance(cells, np.ndarray) and cells.dtype.kind == "f" else table.numbers(index)
+    )
 
 
-def _values(table: Table, columns: list[int], problems: list[Problem]) -> Array:
-    """Rows x classes. Floats keep their precision, since a threshold may tie with them."""
-    if isinstance(table.columns, np.ndarray):
-        return table.columns[columns].T
-
-    def converted(index: int) -> Array:
-        cells = table.columns[index]
-        if len(cells) and isinstance(cells[0], str) and cells[0].lower() in _TRUTH:
-            digits = [_TRUTH.get(text.lower(), text) for text in table.texts(index)]
-            return table.with_column(index, digits).numbers(index, problems)
-        is_float = isinstance(cells, np.ndarray) and cells.dtype.kind == "f"
-        return np.asarray(cells) if is_float else table.numbers(index, problems)
-
-    return np.array([converted(index) for index in columns]).T
-
-
-def _joined(source: str, tables: list[_Clips]) -> Scores:
-    for table in tables[1:]:
-        if table.classes != tables[0].classes or bool(table.times) != bool(tables[0].times):
-            differing = sorted({*table.classes} ^ {*tables[0].classes}) or table.classes
+def _join_tables(source: str, tables: list[_ScoreTable]) -> Scores:
+    if not tables:
+        raise InputError(f"{source} must have at least one clip.")
+    first = tables[0]
+    for table in tables:
+        if table.classes != first.classes or bool(table.times) != bool(first.times):
+            differing = sorted({*table.classes} ^ {*first.classes}) or table.classes
             raise InputError(
-                f"{table.source} and {tables[0].source} differ in the classes {listed(differing)}. "
+                f"{table.source} and {first.source} differ in the classes {listed(differing)}. "
                 "Every clip needs the same columns."
             )
-    clips = [name for table in tables for name in table.names]
+    clips = [clip for table in tables for clip in table.clips]
     values = [block for table in tables for block in table.values]
     times = [block for table in tables for block in table.times]
-    classes = tables[0].classes if tables else None
     try:
-        if values and not times:
-            scores = Scores(np.concatenate(values), clips, classes)
+        if times:
+            scores = Scores(values, clips, first.classes, timestamps=_share_edges(times))
         else:
-            scores = Scores(values, clips, classes, timestamps=_shared(times))
+            scores = Scores(np.concatenate(values), clips, first.classes)
     except InputError as error:
         raise InputError(f"{source}: {error}") from None
-    scores.source = source
+    scores.source, scores.columns = source, first.columns
     return scores
 
 
-def _shared(times: list[Array]) -> Array | list[Array]:
-    """The edges of the frames, if all clips have the same and there is no gap between them."""
-    if not times or not len(first := times[0]) or (first[1:, 0] != first[:-1, 1]).any():
-        return times
-    if not all(np.array_equal(first, other) for other in times):
-        return times
-    return np.append(first[:, 0], first[-1, 1])
+def _share_edges(times: list[Array]) -> Array | list[Array]:
+    """Return one array of frame edges if all clips have the same frames, without gaps."""
+    first = times[0]
+    is_gapless = len(first) and (first[1:, 0] == first[:-1, 1]).all()
+    if is_gapless and all(np.array_equal(first, other) for other in times):
+        return np.append(first[:, 0], first[-1, 1])
+    return times

@@ -1,5 +1,7 @@
-"""Whatever a user passes as a reference or a system, handed to the reader for its kind."""
+"""A reference or a system, in whatever form the user gives it: a table, a folder or an object."""
 
+import math
+import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,17 +10,28 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..core.annotations import Annotations
+from ..core.annotations import DEFAULT_LABEL, Annotations
 from ..core.events import Events
+from ..core.names import path_parts
 from ..core.scores import Scores
+from ..core.timebase import MICROSECONDS
 from ..core.tracks import DEFAULT_THRESHOLD
-from ..errors import InputError, counted
-from . import files, objects
-from .annotations import Reading, annotations_of
-from .columns import NO_COLUMN, as_scores
-from .scores import holds_scores, read_scores, scores_of, surely_holds_scores
-from .table import Table
-from .text import FilePath, is_folder, is_path
+from ..errors import InputError, choose_wording, counted, listed, option, quoted
+from ..progress import track_progress
+from .columns import NO_COLUMN, Reading
+from .events import advise_labels, check_labels, read_event_table, report_problems
+from .folders import (
+    BIRDNET_COMBINED_TABLES,
+    FilePath,
+    derive_clip_name,
+    folder_files,
+    is_folder,
+    is_path,
+)
+from .parsing import Schema, read_table
+from .scores import convert_scores, holds_scores, read_score_parts, read_scores, surely_holds_scores
+from .table import Problem, collect_problems, is_numeric_array, raise_problems
+from .unread import check_flags
 
 
 @dataclass(frozen=True)
@@ -38,150 +51,196 @@ class OperatingPoints:
 
 @dataclass(frozen=True)
 class ScoreFiles:
-    """A folder of `onset offset class...` tables, or one table, read when its turn comes."""
+    """A file or a folder that the user has declared to hold frame scores."""
 
     path: FilePath
 
 
+@dataclass(frozen=True)
+class EventFiles(os.PathLike[str]):
+    """A file or a folder that the user has declared to hold events. It serves as its path."""
+
+    path: str
+
+    def __fspath__(self) -> str:
+        return self.path
+
+    __str__ = __fspath__
+
+
 def read_annotations(data: Any, reading: Reading, source: str) -> Annotations:
+    """Read events in any form. `source` is what messages call them if they are not a file."""
     if is_folder(data):
-        return files.as_one(data, files.read_folder_files(data, reading), reading)
-    found = _read_one(data, reading, source)
-    return _of_targets(found, source) if isinstance(found, Scores) else found
+        return _join_tables(data, _read_folder(data, reading), reading)
+    found = _read_single(data, reading, source, is_reference=True)
+    return _convert_targets(found, source) if isinstance(found, Scores) else found
 
 
-def _read_one(
-    data: Any, reading: Reading, source: str, is_system: bool = False
+def _read_single(
+    data: Any, reading: Reading, source: str, is_reference: bool
 ) -> Annotations | Scores:
-    """Anything but a folder. A table shows by its cells whether it holds events or scores."""
+    """Read anything but a folder. A table shows by its cells whether it holds events or scores."""
     if isinstance(data, Annotations | Scores):
         return data
-    if _is_numeric_array(data):
+    if is_numeric_array(data) or hasattr(type(data), "detach"):
         if reading.untimed and data.ndim == 2:  # clips x classes need no frame rate
             return Scores(data)
         raise InputError(
             f"{source} is an array, which does not say its frame rate. Wrap frame scores or "
             "targets as Scores(array, clips=..., classes=..., hop=...)."
         )
-    # Unknown keys are a slip, unless they may be named columns or the classes of whole clips.
-    content = None if reading.columns or reading.untimed else objects.EVENT_ROLES
-    if is_path(data):
-        table = files.read_table(data, reading)
-    elif isinstance(data, Mapping) and not objects.is_columns(data):
-        table = objects.table_of_clips(data, source, content)
-    else:
-        table = objects.table_of(data, source, content)
-    if surely_holds_scores(table, reading, is_system):
-        return scores_of(table, files.clip_name(Path(data).name) if is_path(data) else "clip")
-    if is_path(data):
-        return files.annotations_of_file(table, reading)
-    found = annotations_of(table, reading)
-    return found if table.header else replace(found, clips=[])
+    table = read_table(data, reading.make_schema(), source)
+    has_events = isinstance(data, EventFiles) and "onset" in table.roles
+    if not has_events and surely_holds_scores(table, reading, is_reference):
+        clip = derive_clip_name(Path(table.source).name) if table.is_file else "clip"
+        return convert_scores(table, clip, reading)
+    return read_event_table(table, reading).annotations
+
+
+def _read_file(path: FilePath, reading: Reading, clip: str | None = None) -> Annotations:
+    """Read one table of a folder. If it names no clips, it is the clip `clip`."""
+    found = read_event_table(read_table(path, reading.make_schema()), reading, clip).annotations
+    return replace(found, clips=[clip], unnamed=True) if clip and not found.clips else found
+
+
+def _read_folder(folder: FilePath, reading: Reading) -> list[Annotations]:
+    """Read each table of a folder. An error has the problems of them all."""
+    tables: list[Annotations] = []
+    combined: list[Annotations] = []
+    problems: list[Problem] = []
+    for name, path in track_progress(folder_files(folder).items(), "Reading tables"):
+        with collect_problems(problems, path):
+            if name.endswith(BIRDNET_COMBINED_TABLES):
+                combined.append(_read_file(path, reading))
+            else:
+                tables.append(_read_file(path, reading, derive_clip_name(name)))
+    report_problems(problems, reading)
+    # BirdNET's combined table repeats those of the recordings. If it does not, neither is dropped.
+    counts = {sum(len(table.events) for table in group) for group in (tables, combined)}
+    return tables if tables and len(counts) == 1 else tables + combined
+
+
+def _find_shared_clip(tables: Iterable[Annotations]) -> str:
+    """Say which two tables describe the same clip, if any do."""
+    first_table: dict[tuple[str, ...], Annotations] = {}
+    for table in tables:
+        for clip in table.clips:
+            if (earlier := first_table.setdefault(path_parts(clip), table)) is not table:
+                return f"{earlier.source} and {table.source} both describe the clip {quoted(clip)}"
+    return ""
+
+
+def _is_named_after_clip(table: Annotations) -> bool:
+    name = path_parts(derive_clip_name(table.source))[-1:]
+    return table.unnamed or any(path_parts(clip)[-1:] == name for clip in table.clips[:1])
+
+
+def _join_tables(source: FilePath, tables: list[Annotations], reading: Reading) -> Annotations:
+    filled = [table for table in tables if len(table.events)]
+    if filled and not any(map(_is_named_after_clip, filled)):
+        # Among tables that name their clips in a column, an empty one is not a silent clip.
+        tables = [table for table in tables if not (table.unnamed and "filename" in table.columns)]
+    if shared := _find_shared_clip(tables):
+        options = choose_wording(
+            "compare() or OperatingPoints",
+            f"{option('submissions')} or {option('operating_points')}",
+        )
+        raise InputError(
+            f"{shared}, and two files for one clip are never added together. Remove one."
+            + reading.offer(f"If each table is a system or a threshold, use {options}.")
+        )
+    notices = []
+    unlabelled = [table.source for table in filled if table.unlabelled]
+    if 0 < len(unlabelled) < len(filled):
+        if not reading.chosen_classes:
+            text = f"has events without a label, unlike other tables. {advise_labels(reading)}"
+            report_problems([Problem(name, None, f"{name} {text}") for name in unlabelled], reading)
+        notices.append(f"The events of {listed(unlabelled, 2)} have no labels and are left out.")
+        tables = [t.select(range(len(t.clips)), []) if t.unlabelled else t for t in tables]
+    unrated = [table.source for table in filled if table.confidence is None]
+    if 0 < len(unrated) < len(filled) and not reading.confidence:
+        notices.append(f"No confidences are read, since they are missing in {listed(unrated, 2)}.")
+        tables = [replace(table, confidence=None) for table in tables]
+    joined = Annotations.concat(str(source), tables)
+    # One table's values may expose those of another.
+    check_flags(joined.unread, reading)
+    if "event_label" not in dict(reading.columns):
+        check_labels(joined, reading)
+    joined.notices.extend(notices)
+    return joined
 
 
 def read_reference(data: Any, reading: Reading, source: str) -> Annotations:
-    """Annotations that are taken as true. Of soft labels, those above one half are."""
-    found = read_annotations(data, reading._replace(confidence=True), source)
+    """Read annotations that are taken as true."""
+    found = read_annotations(data, _read_as_reference(reading), source)
+    if "POS" in found.labels and {"UNK", "NEG"} & {*found.labels} and not reading.chosen_classes:
+        column = found.columns.get("event_label", "Q")
+        raise InputError(
+            f"{found.source} has the labels POS and UNK or NEG, which are not classes. Keep the "
+            "POS rows."
+            + reading.offer(
+                f"For that, pass {option(reading.where_keyword, f'{column}=POS')}; or apply the "
+                f"few-shot rules with {option('preset', 'dcase2024-task5')}."
+            )
+        )
+    return apply_soft_labels(found, reading)
+
+
+def _read_as_reference(reading: Reading) -> Reading:
+    """Require complete confidences only if they were declared as soft labels."""
+    named = dict(reading.columns).get("confidence", NO_COLUMN)
+    return reading._replace(confidence=reading.confidence or named.lower() != NO_COLUMN)
+
+
+def apply_soft_labels(found: Annotations, reading: Reading) -> Annotations:
+    """Keep a reference's rows with a confidence above one half, if those are soft labels.
+
+    They are if the user says so, or if the table has the format of MAESTRO Real: a row for each
+    second, under no header or under DCASE's. Otherwise every row counts, as in a detector's
+    reviewed output.
+    """
     if found.confidence is None:
         return found
-    if ((found.confidence < 0) | (found.confidence > 1)).any():
-        raise InputError(
-            f"{found.source} has a confidence or score column with values outside 0 to 1, so they "
-            "are no soft labels. Scale them, or count every row with "
-            f"{reading.naming({'confidence': NO_COLUMN})}."
-        )
-    sure = found.confidence > DEFAULT_THRESHOLD
-    notice = (
-        f"{found.source} has soft labels: {np.count_nonzero(sure):,} of its "
-        f"{counted(len(sure), 'row')} have a confidence above {DEFAULT_THRESHOLD} and count."
+    events, column = found.events, found.columns.get("confidence", "confidence")
+    is_sure = found.confidence > DEFAULT_THRESHOLD
+    is_by_second = (events.offset - events.onset == MICROSECONDS) & (
+        events.onset % MICROSECONDS == 0
     )
-    return replace(found.select_rows(sure), confidence=None, notices=[*found.notices, notice])
-
-
-def read_system(
-    data: Any,
-    reading: Reading,
-    may_be_points: bool,
-    read_files: Callable[[FilePath], Scores] = read_scores,
-) -> Scores | list[Annotations]:
-    """A system's frame scores, or its one table of detections, or one per operating point.
-
-    A folder or a mapping shows by its content which kind it holds. With `may_be_points`, a folder
-    whose tables describe the same clips is a set of operating points. `read_files` reads a folder
-    of scores.
-    """
-    if isinstance(data, Scores):
-        return data
-    if isinstance(data, ScoreFiles):
-        return read_files(data.path)
-    if isinstance(data, OperatingPoints):
-        return _read_points(data.tables, reading)
-    if hasattr(data, "keys") and not isinstance(data, Mapping | pd.DataFrame | pd.Series):
-        data = dict(data)  # sed_scores_eval's lazy loader is a mapping in all but name
-    if isinstance(data, Mapping):
-        first = next(iter(data.values()), None)
-        if isinstance(first, pd.DataFrame) and holds_scores(Table.of_frame(first, ""), reading):
-            return read_scores(data)
-    if _are_tables(data):
-        raise InputError(
-            "The estimate is several tables. If each is one threshold's detections, pass "
-            "OperatingPoints(tables); if they are parts of one, concatenate them."
+    as_soft = reading.advise("remove the rows up to 0.5", confidence=column)
+    as_hard = reading.advise("remove the column", confidence=NO_COLUMN)
+    has_usual_header = all(name == role or name.isdigit() for role, name in found.columns.items())
+    may_be_maestro = is_by_second.all() and not reading.where
+    if _read_as_reference(reading).confidence or (may_be_maestro and has_usual_header):
+        if ((found.confidence < 0) | (found.confidence > 1)).any():
+            raise InputError(
+                f"{found.source}: the column {quoted(column)} has values outside 0 to 1, so they "
+                f"are not soft labels. Scale them. To count every row, {as_hard}."
+            )
+        found = found.select_rows(is_sure)
+        notice = (
+            f"{found.source} has soft labels: {is_sure.sum():,} of its "
+            f"{counted(len(events), 'row')} have a confidence above {DEFAULT_THRESHOLD} and count."
         )
-    if not is_folder(data):
-        found = _read_one(data, reading, "the estimate", is_system=True)
-        return found if isinstance(found, Scores) else [found]
-    if _has_scores(files.folder_files(data), reading):
-        return read_files(data)
-    parts = files.read_folder_files(data, reading)
-    if (
-        may_be_points
-        and not any(len(p.events) and p.unnamed for p in parts)
-        and files.shared_clip(parts)
-    ):
-        first, *others = _read_points(data, reading)
-        notice = f"The tables in {data} are read as {len(others) + 1} operating points."
-        return [replace(first, notices=[*first.notices, notice]), *others]
-    return [files.as_one(data, parts, reading)]
+    elif is_sure.all():
+        return replace(found, confidence=None)
+    elif may_be_maestro:
+        raise InputError(
+            f"{found.source} has a row for each second and the column {quoted(column)}. If that "
+            f"holds soft labels, as in MAESTRO Real, {as_soft}. To count every row, {as_hard}."
+        )
+    else:
+        notice = (
+            f"Every row of {found.source} counts, whatever its confidence. If the column "
+            f"{quoted(column)} holds soft labels, {as_soft}."
+        )
+    return replace(found, confidence=None, notices=[*found.notices, notice])
 
 
-def _read_points(tables: Any, reading: Reading) -> list[Annotations]:
-    if is_path(tables):
-        paths = files.folder_files(tables)
-        if _has_scores(paths, reading):
-            raise InputError(f"{tables} holds frame scores, not detections. Give it {as_scores()}.")
-        return [files.read_file(path, reading) for path in paths.values()]
-    items = tables.values() if isinstance(tables, Mapping) else tables
-    points = [read_annotations(t, reading, f"operating point {n}") for n, t in enumerate(items, 1)]
-    if not points:
-        raise InputError("There are no operating points. Give at least one table of detections.")
-    return points
-
-
-def _are_tables(data: Any) -> bool:
-    if isinstance(data, Mapping):
-        return isinstance(next(iter(data), None), float)
-    return isinstance(data, list | tuple) and isinstance(next(iter(data), None), pd.DataFrame)
-
-
-def _has_scores(paths: Mapping[str, FilePath], reading: Reading) -> bool:
-    """Judged by a folder's first table. If that is refused, it is so again with the others."""
-    try:
-        return holds_scores(files.read_table(next(iter(paths.values())), reading), reading)
-    except InputError:
-        return False
-
-
-def _is_numeric_array(data: Any) -> bool:
-    if isinstance(data, np.ndarray):
-        return data.dtype.kind in "biuf"
-    return hasattr(type(data), "detach")
-
-
-def _of_targets(targets: Scores, source: str) -> Annotations:
+def _convert_targets(targets: Scores, source: str) -> Annotations:
     blocks = targets.values
     if targets.untimed:
         blocks = [np.concatenate(blocks)]
-        clip, label = np.divmod(np.flatnonzero(blocks[0] > DEFAULT_THRESHOLD), len(targets.classes))
+        clip, label = (blocks[0] > DEFAULT_THRESHOLD).nonzero()
         events = Events(clip, label, np.zeros_like(clip), np.zeros_like(clip))
     else:
         events = targets.tracks().detect(np.full(len(targets.classes), DEFAULT_THRESHOLD))
@@ -194,3 +253,154 @@ def _of_targets(targets: Scores, source: str) -> Annotations:
     return Annotations(
         source, targets.clips, targets.classes, events, untimed=targets.untimed, notices=notices
     )
+
+
+def read_few_shot(data: Any, reading: Reading) -> tuple[Annotations, Annotations]:
+    """Read a reference of few-shot bioacoustics: its POS events and its optional UNK events.
+
+    Neither has labels. Each clip's scene is its subset, which is the folder of its table.
+    """
+    files = folder_files(data) if is_folder(data) else {"": data}
+    if (loose := [name for name in files if "/" not in name]) and len(loose) < len(files):
+        raise InputError(
+            f"{data} has a folder per subset, but {listed(loose)} lies in none. Move it into "
+            "its subset, or out of the reference."
+        )
+    tables = []
+    for name, file in files.items():
+        table = read_annotations(file, _read_as_reference(reading), "the reference")
+        scenes = table.scenes or [(clip, name.rpartition("/")[0] or "all") for clip in table.clips]
+        tables.append(apply_soft_labels(replace(table, scenes=scenes), reading))
+    found = _join_tables(data, tables, reading) if is_folder(data) else tables[0]
+    marks = np.array([label.upper() for label in found.labels], str)
+    if "POS" not in marks:
+        raise InputError(
+            f"{found.source} has no POS rows, only {listed(found.labels)}. A few-shot reference "
+            "has the columns Audiofilename, Starttime, Endtime and Q."
+        )
+
+    def select(mark: str) -> Annotations:
+        events = found.events.renumber(np.arange(len(found.clips)), np.where(marks == mark, 0, -1))
+        return replace(found, labels=[DEFAULT_LABEL], events=events, unlabelled=True)
+
+    return select("POS"), select("UNK")
+
+
+def read_system(
+    data: Any,
+    reading: Reading,
+    may_be_points: bool,
+    read_files: Callable[[FilePath], Scores] = read_scores,
+) -> Scores | list[Annotations]:
+    """Read a system's frame scores, or its detections: one table, or one per operating point.
+
+    Unless its type declares it, the content shows which of these `data` is.
+
+    Args:
+        may_be_points: Whether tables of a folder that describe the same clips are operating points.
+        read_files: Reads a file or a folder of scores.
+    """
+    if hasattr(data, "keys") and not isinstance(data, Mapping | pd.DataFrame | pd.Series):
+        data = dict(data)  # sed_scores_eval's lazy loader is a mapping in all but name
+    if isinstance(data, OperatingPoints):
+        return _read_points(data.tables, reading)
+    first = next(iter(data), None) if isinstance(data, Mapping | list | tuple) else None
+    if isinstance(first, pd.DataFrame | float):  # the keys of a mapping may be thresholds
+        raise InputError(
+            "The estimate is several tables. If each is one threshold's detections, pass "
+            "OperatingPoints(tables); if they are parts of one, concatenate them."
+        )
+    if (
+        isinstance(data, Mapping)
+        and isinstance(frame := data.get(first), pd.DataFrame)
+        and holds_scores(read_table(frame, reading.make_schema()), reading)
+    ):
+        return read_scores(data)
+    if not (isinstance(data, ScoreFiles) or is_folder(data)):
+        found = _read_single(data, reading, "the estimate", is_reference=False)
+        return found if isinstance(found, Scores) else [found]
+    if isinstance(data, ScoreFiles) or (
+        not isinstance(data, EventFiles) and _has_scores(data, reading)
+    ):
+        path = data.path if isinstance(data, ScoreFiles) else data
+        return next(read_score_parts(path, math.inf, reading)) if reading.log else read_files(path)
+
+    tables = _read_folder(data, reading)
+    has_file_names = not any(len(table.events) and table.unnamed for table in tables)
+    if may_be_points and has_file_names and _find_shared_clip(tables):
+        tables[0].notices.append(
+            f"The tables in {data} are read as {len(tables)} operating points."
+        )
+        return tables
+    joined = _join_tables(data, tables, reading)
+    # If all tables are empty, their names need not be those of clips.
+    is_blank = all(table.unnamed for table in tables) and not len(joined.events)
+    return [replace(joined, unnamed=is_blank)]
+
+
+def _read_points(tables: Any, reading: Reading) -> list[Annotations]:
+    if is_path(tables):
+        return _read_folder(tables, reading)
+    items = tables.values() if isinstance(tables, Mapping) else tables
+    points = [read_annotations(t, reading, f"operating point {n}") for n, t in enumerate(items, 1)]
+    if not points:
+        raise InputError("There are no operating points. Give at least one table of detections.")
+    return points
+
+
+def _has_scores(folder: FilePath, reading: Reading) -> bool:
+    """Judge a folder by its first table. If that is refused, it is so again with the others."""
+    try:
+        first = next(iter(folder_files(folder).values()))
+        return holds_scores(read_table(first, reading.make_schema()), reading)
+    except InputError:
+        return False
+
+
+def pair_paths(path: FilePath) -> list[tuple[Path, Path]]:
+    """Read sed_eval's list of reference and estimate files."""
+
+    def is_header(cells: list[str]) -> bool:
+        return (
+            len(cells) == 2
+            and cells[0].lower().startswith("ref")
+            and "." not in "".join(cells)
+            and "/" not in cells[0]
+        )
+
+    table = read_table(path, Schema(is_header, lambda cells: False, lambda row: ["ref", "est"]))
+    pairs: list[tuple[Path, Path]] = []
+    for row, names in enumerate(zip(*map(table.texts, range(len(table.header))), strict=True)):
+        from_here = [Path(name.replace("\\", "/")) for name in names]
+        beside = [Path(path).parent / file for file in from_here]
+        files = beside if all(map(Path.is_file, beside)) else from_here
+        missing = [name for name, file in zip(names, files, strict=True) if not file.is_file()]
+        if not missing and len(files) == 2:
+            pairs.append((files[0], files[1]))
+        elif any(names):
+            table.report_row(
+                row,
+                f"there is no file {quoted((missing or names)[-1])}. Each row names a reference "
+                "and an estimate, separated by a comma, a tab or a semicolon, and relative to the "
+                "list or to the working directory.",
+            )
+    raise_problems(table.problems)
+    return pairs
+
+
+def read_pairs(
+    path: FilePath, ref_reading: Reading, est_reading: Reading
+) -> tuple[Annotations, Annotations]:
+    """Read the reference and the estimate from a list of file pairs."""
+    ref_reading = _read_as_reference(ref_reading)
+    references, estimates = [], []
+    for ref_file, est_file in track_progress(pair_paths(path), "Reading pairs"):
+        clip = derive_clip_name(Path(os.path.relpath(ref_file, Path(path).parent)).as_posix())
+        reference = _read_file(ref_file, ref_reading, clip)
+        estimate = _read_file(est_file, est_reading, clip)
+        if len(reference.clips) == len(estimate.clips) == 1:  # the list pairs them
+            estimate = estimate.with_clip_name(reference.clips[0])
+        references.append(reference)
+        estimates.append(estimate)
+    reference = apply_soft_labels(_join_tables(path, references, ref_reading), ref_reading)
+    return reference, _join_tables(path, estimates, est_reading)

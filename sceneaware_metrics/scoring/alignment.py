@@ -16,8 +16,9 @@ from ..core.scores import Scores
 from ..core.timebase import MICROSECONDS
 from ..core.tracks import Tracks
 from ..errors import InputError, listed, option
+from ..readers import check_both_sides
 from .reference import Reference
-from .rules import Rules
+from .rules import Rules, make_reading
 from .windows import parse_windows
 
 Output = list[Annotations] | Scores
@@ -63,6 +64,8 @@ def align(reference: Reference, rules: Rules, output: Output) -> Aligned:
     if isinstance(output, Scores):
         return _align_scores(reference, rules, output)
     notices = list(dict.fromkeys(notice for table in output for notice in table.notices))
+    if reference.annotations.unread:
+        check_both_sides(reference.annotations, output[0], make_reading([rules], "ref"))
     tables = [reference.name_single_clip(table) for table in output]
     reference, clip_indices = _match_clips(reference, rules, tables, notices)
     labels = {

@@ -20,33 +20,22 @@ from ..core.clips import NO_CLIPS, Clips
 from ..core.hashes import digest
 from ..core.names import Vocabulary, normalize_name
 from ..core.scores import Scores
-from ..errors import InputError, SettingError, counted, option, quoted
+from ..errors import InputError, counted, quoted
 from ..readers import (
+    BINARY_VERSION,
+    GRADED_VERSION,
+    Cells,
     FilePath,
-    Reading,
+    IncidenceData,
     TableLike,
-    files,
-    is_folder,
+    average_ratings,
+    derive_clip_name,
     is_path,
     locate,
-    objects,
     read_clips,
-    read_reference,
+    read_incidence,
+    read_occurrences,
 )
-from ..readers.columns import ROLES, Columns
-from ..readers.incidence import BINARY_VERSION, GRADED_VERSION, of_json, read_stored
-from ..readers.incidence_tables import (
-    Cells,
-    Stored,
-    averaged,
-    averaging,
-    matrix_of,
-    of_table,
-    raters_column,
-    rows_by_rater,
-    unaveraged,
-)
-from ..readers.table import Origin, Table
 from .scenes import check_pattern, required, scenes_of
 
 if TYPE_CHECKING:
@@ -57,7 +46,7 @@ MAX_CELLS = 50_000_000
 _BOTH_NAMES = re.compile(r"[A-Z][a-z]+( [a-z][a-z.-]+)+_[^_]+|([^_]+)_\2")
 
 
-class Deriving(TypedDict, total=False):
+class DerivationOptions(TypedDict, total=False):
     """The keywords of `Incidence.from_annotations`."""
 
     clips: TableLike | Clips | None
@@ -67,7 +56,7 @@ class Deriving(TypedDict, total=False):
 
 
 class Incidence:
-    """The plausibility of each class in each scene: a false positive there is that much mild.
+    """The plausibility of each class in each scene: how mild a false positive is there.
 
     Args:
         scenes: For each scene, its classes, which have the plausibility 1; or a mapping from
@@ -95,13 +84,13 @@ class Incidence:
         classes: Iterable[str | int] = (),
     ) -> None:
         self.name, self.source = name, source
-        names = _texts(list(scenes), f"The scenes of the incidence {quoted(name)}")
+        names = _convert_names(list(scenes), f"The scenes of the incidence {quoted(name)}")
         if not names or len(set(names)) < len(names):
             raise InputError(f"The incidence {quoted(name)} needs scenes, each listed once.")
-        known = set(_texts(classes, f"The classes of {quoted(name)}"))
+        known = set(_convert_names(classes, f"The classes of {quoted(name)}"))
         self.cells: Cells = {}
         for scene, given in sorted(zip(names, scenes.values(), strict=True), key=lambda p: p[0]):
-            row = _row(given, f"In {quoted(name)}, the classes of {quoted(scene)}")
+            row = _convert_row(given, f"In {quoted(name)}, the classes of {quoted(scene)}")
             known.update(row)
             self.cells[scene] = {label: row[label] for label in sorted(row) if row[label] > 0}
         if len(names) * len(known) > MAX_CELLS:
@@ -116,9 +105,9 @@ class Incidence:
         self.notices: list[str] = []
 
     @classmethod
-    def _of_stored(cls, stored: Stored) -> Incidence:
-        incidence = cls(stored.scenes, stored.name, stored.source, stored.classes)
-        incidence.notices = list(stored.notices)
+    def _from_data(cls, data: IncidenceData) -> Incidence:
+        incidence = cls(data.scenes, data.name, data.source, data.classes)
+        incidence.notices = list(data.notices)
         return incidence
 
     @classmethod
@@ -132,7 +121,7 @@ class Incidence:
         average_over: str | None = None,
         name: str | None = None,
     ) -> Incidence:
-        """Derive one: a class is present in a scene if the annotations have it there at all.
+        """Derive an incidence: a class is present in a scene if it is annotated there at all.
 
         Args:
             annotations: Those of the development set, in any form that a reference may have.
@@ -146,40 +135,42 @@ class Incidence:
         >>> sam.Incidence.from_annotations("examples/ref.csv")
         <Incidence 'ref': 4 scenes, 8 classes>
         """
-        return cls._of_stored(
-            derive(annotations, None, clips, scene_pattern, label_column, average_over, name)
+        return cls._from_data(
+            _derive(annotations, clips, scene_pattern, label_column, average_over, name)
         )
 
     @classmethod
-    def load(cls, name: FilePath, **deriving: Unpack[Deriving]) -> Incidence:
+    def load(cls, name: FilePath, **options: Unpack[DerivationOptions]) -> Incidence:
         """Read an incidence, or derive it from a file or folder of annotations.
 
         Args:
             name: JSON, a table of scenes by classes, a list of scenes and classes, a folder with
                 a file of class names per scene, or annotations; else the name of a bundled one.
-            **deriving: As for `from_annotations`. `average_over` applies to a list too.
+            **options: As for `from_annotations`. `average_over` applies to a list too.
 
         >>> sam.Incidence.load("tut")
         <Incidence 'tut': 4 scenes, 25 classes>
         """
         path = locate(name)
-        found = read_stored(path, deriving.get("average_over"))
-        if not isinstance(found, Stored):
-            return cls._of_stored(derive(path, found, **deriving))
+        found = read_incidence(path, options.get("average_over"))
+        if not isinstance(found, IncidenceData):
+            return cls.from_annotations(found, **options)
         try:
-            return cls._of_stored(found)
+            return cls._from_data(found)
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
 
     @classmethod
-    def of(cls, given: Incidence | TableLike | Scores, **deriving: Unpack[Deriving]) -> Incidence:
-        """From whatever `incidence=` takes.
+    def of(
+        cls, given: Incidence | TableLike | Scores, **options: Unpack[DerivationOptions]
+    ) -> Incidence:
+        """Make an incidence from whatever `incidence=` takes.
 
         Args:
             given: What the constructor, `load` or `from_annotations` takes; a DataFrame like the
                 tables of `load`; rows of scene, class and perhaps plausibility; or a list of
                 several incidences, for their union.
-            **deriving: As for `load`.
+            **options: As for `load`.
 
         >>> sam.Incidence.of([("marsh", "rail", 1), ("ridge", "rail", 0.1)]).cells
         {'marsh': {'rail': 1.0}, 'ridge': {'rail': 0.1}}
@@ -187,15 +178,17 @@ class Incidence:
         if isinstance(given, Incidence):
             return given
         if isinstance(given, str | os.PathLike):
-            return cls.load(given, **deriving)
+            return cls.load(given, **options)
         if isinstance(given, list | tuple) and given and all(map(_is_whole_incidence, given)):
-            first, *others = (cls.of(part, **deriving) for part in given)
+            first, *others = (cls.of(part, **options) for part in given)
             return first.union(*others)
-        stored = _in_memory(given, deriving.get("average_over"))
-        return cls._of_stored(stored or derive(given, None, **deriving))
+        found = read_incidence(given, options.get("average_over"))
+        return cls._from_data(
+            found if isinstance(found, IncidenceData) else _derive(found, **options)
+        )
 
     def union(self, *others: Incidence) -> Incidence:
-        """The largest plausibility of each cell. Names keep the spelling of the first.
+        """Take the largest plausibility of each cell. Names keep the spelling of the first.
 
         >>> (sam.Incidence({"home": {"fan": 0.2}}) | sam.Incidence({"Home": {"fan": 0.5}})).cells
         {'home': {'fan': 0.5}}
@@ -205,31 +198,34 @@ class Incidence:
         cells = {scene: dict(row) for scene, row in self.cells.items()}
         classes = set(self.classes)
         for other in others:
-            scene_of, class_of = _spellings(other.cells, cells), _spellings(other.classes, classes)
-            classes.update(class_of.values())
+            new_scenes, new_classes = (
+                _match_spellings(other.cells, cells),
+                _match_spellings(other.classes, classes),
+            )
+            classes.update(new_classes.values())
             for scene, row in other.cells.items():
-                _raise(cells.setdefault(scene_of[scene], {}), row, class_of)
+                _merge_row(cells.setdefault(new_scenes[scene], {}), row, new_classes)
         parts = self, *others
         name = "+".join(part.name for part in parts)
         source = "the union of: " + "; ".join(part.source or part.name for part in parts)
         notices = [notice for part in parts for notice in part.notices]
-        return self._of_stored(Stored(cells, name, source, classes, notices))
+        return self._from_data(IncidenceData(cells, name, source, classes, notices))
 
     __or__ = union
 
     def renamed(self, new_name: Callable[[str], str]) -> Incidence:
-        """With other class names. Classes that merge get the larger plausibility.
+        """Rename the classes. Classes that merge get the larger plausibility.
 
         >>> sam.Incidence({"home": {"cup": 0.2, "Cup": 0.5}}).renamed(str.lower).cells
         {'home': {'cup': 0.5}}
         """
-        class_of = {label: new_name(label) for label in self.classes}
-        cells = {scene: _raise({}, row, class_of) for scene, row in self.cells.items()}
-        stored = Stored(cells, self.name, self.source, class_of.values(), self.notices)
-        return self._of_stored(stored)
+        new_classes = {label: new_name(label) for label in self.classes}
+        cells = {scene: _merge_row({}, row, new_classes) for scene, row in self.cells.items()}
+        data = IncidenceData(cells, self.name, self.source, new_classes.values(), self.notices)
+        return self._from_data(data)
 
     def named_like(self, labels: Iterable[str]) -> Incidence:
-        """With BirdNET's double names as `labels` have them: whole, common or scientific.
+        """Spell BirdNET's double names as `labels` have them: whole, common or scientific.
 
         >>> sam.Incidence({"wood": ["Strix varia_Barred Owl"]}).named_like(["Barred Owl"]).classes
         ['Barred Owl']
@@ -254,20 +250,20 @@ class Incidence:
         return digest(self.cells if self.is_graded else self.scenes)
 
     def plausibility(self, scenes: Sequence[str], classes: Sequence[str]) -> Array:
-        """The cells of these scenes and classes, as an array. An unknown class has 0.
+        """Return the cells of these scenes and classes as an array. An unknown class has 0.
 
         >>> sam.Incidence.load("tut").plausibility(["home", "office"], ["dishes"]).tolist()
         [[1.0], [0.0]]
         """
         column = {label: index for index, label in enumerate(classes)}
         values = np.zeros((len(scenes), len(classes) + 1))
-        for own, scene in zip(values, scenes, strict=True):
+        for line, scene in zip(values, scenes, strict=True):
             row = self.cells[scene]
-            own[[column.get(label, -1) for label in row]] = list(row.values())
+            line[[column.get(label, -1) for label in row]] = list(row.values())
         return values[:, :-1]
 
     def to_frame(self) -> pd.DataFrame:
-        """Scenes by classes: plausibilities if it is graded, and else True and False.
+        """Return scenes by classes: plausibilities if it is graded, and else True and False.
 
         >>> sam.Incidence({"home": {"fan": 0.5}, "park": []}).to_frame()["fan"].tolist()
         [0.5, 0.0]
@@ -277,7 +273,7 @@ class Incidence:
         return pd.DataFrame(values if self.is_graded else values > 0, index, self.classes)
 
     def to_dict(self) -> dict[str, Any]:
-        """The stored form: version 2 if it is graded, and else version 1.
+        """Return the stored form: version 2 if it is graded, and else version 1.
 
         >>> sam.Incidence({"home": ["fan"]}).to_dict()
         {'format_version': 1, 'name': 'custom', 'source': '', 'scenes': {'home': ['fan']}}
@@ -290,7 +286,7 @@ class Incidence:
         return {**content, "scenes": scenes}
 
     def to_json(self) -> str:
-        """`to_dict` as the text that `save` writes."""
+        """Return `to_dict` as the text that `save` writes."""
         return json.dumps(self.to_dict(), indent=2, ensure_ascii=False) + "\n"
 
     def save(self, path: FilePath) -> None:
@@ -311,45 +307,20 @@ class Incidence:
         return frame.to_html(max_rows=60, max_cols=60, float_format="{:.3g}".format)
 
 
-def _in_memory(given: Any, average_over: str | None) -> Stored | None:
-    """None if these are annotations."""
-    source = "the incidence"
-    if isinstance(given, Mapping):
-        scenes = given.get("scenes")
-        if isinstance(scenes, dict) and not any(map(pd.api.types.is_number, scenes.values())):
-            return unaveraged(of_json(dict(given), source, "custom"), average_over, source)
-        return unaveraged(Stored(given, "custom", ""), average_over, source)
-    if isinstance(given, pd.DataFrame):
-        if not all(kind.kind in "biuf" for kind in given.dtypes):
-            return of_table(Table.of_frame(given, source), "custom", average_over)
-        frame = given.rename_axis("scene").reset_index(allow_duplicates=True)
-        return unaveraged(matrix_of(Table.of_frame(frame, source), "custom"), average_over, source)
-    if isinstance(given, list | tuple) and given and all(map(_is_cell, given)):
-        columns = zip(*((*row, 1)[:3] for row in given), strict=True)
-        table = Table(Origin(source), ["scene", "class", "plausibility"], [*map(list, columns)])
-        return of_table(table, "custom", average_over)
-    return None
-
-
-def _is_cell(row: Any) -> bool:
-    """As opposed to an event, whose second value is a time or whose row is longer."""
-    return isinstance(row, list | tuple) and len(row) in (2, 3) and isinstance(row[1], str)
-
-
 def _is_whole_incidence(part: Any) -> bool:
-    """As opposed to one row of annotations."""
+    """Tell whether an item of a list is an incidence, and not one row of annotations."""
     if isinstance(part, Mapping):
         lists = (isinstance(value, list | tuple | set | Mapping) for value in part.values())
         return "scenes" in part or all(lists)
     return is_path(part) or isinstance(part, Incidence | pd.DataFrame)
 
 
-def _row(given: Any, subject: str) -> dict[str, float]:
-    """One scene's classes with their plausibilities."""
+def _convert_row(given: Any, subject: str) -> dict[str, float]:
+    """Check one scene's classes, and return them with their plausibilities."""
     if not isinstance(given, Mapping):
-        return dict.fromkeys(_texts(given, subject), 1.0)
+        return dict.fromkeys(_convert_names(given, subject), 1.0)
     row: dict[str, float] = {}
-    for label, value in zip(_texts(list(given), subject), given.values(), strict=True):
+    for label, value in zip(_convert_names(list(given), subject), given.values(), strict=True):
         if (
             not isinstance(value, float | int | np.bool_ | np.integer | np.floating)
             or not 0 <= value <= 1
@@ -363,98 +334,59 @@ def _row(given: Any, subject: str) -> dict[str, float]:
     return row
 
 
-def _raise(
-    row: dict[str, float], others: Mapping[str, float], class_of: Mapping[str, str]
+def _merge_row(
+    row: dict[str, float], others: Mapping[str, float], new_classes: Mapping[str, str]
 ) -> dict[str, float]:
     """Raise a scene's plausibilities to the `others`, whose classes get new names."""
     for label, value in others.items():
-        row[class_of[label]] = max(value, row.get(class_of[label], 0.0))
+        row[new_classes[label]] = max(value, row.get(new_classes[label], 0.0))
     return row
 
 
-def _texts(names: Any, subject: str) -> list[str]:
+def _convert_names(names: Any, subject: str) -> list[str]:
     if isinstance(names, Iterable) and not isinstance(names, str | Mapping):
         names = list(names)
         are_names = all(issubclass(kind, str | int | np.integer) for kind in {*map(type, names)})
-        if are_names and all(texts := [*map(_text, names)]):
+        if are_names and all(texts := [*map(_convert_name, names)]):
             return texts
     raise InputError(f'{subject} must be a list of names, as in ["dishes", "fan"].')
 
 
 @lru_cache(maxsize=2**14, typed=True)  # most scenes repeat the same names
-def _text(name: str | int) -> str:
+def _convert_name(name: str | int) -> str:
     return str(name).strip().encode(errors="replace").decode()
 
 
-def _spellings(names: Iterable[str], known: Iterable[str]) -> dict[str, str]:
-    """Each name as it is known already, unless its own incidence keeps both spellings apart."""
-    own, vocabulary = set(names), Vocabulary(known)
-    found = {name: vocabulary.find(name, "the union of incidences") or name for name in own}
-    return {name: name if other in own else other for name, other in found.items()}
+def _match_spellings(names: Iterable[str], known: Iterable[str]) -> dict[str, str]:
+    """Spell each name as it is known, unless its incidence keeps both spellings apart."""
+    distinct, vocabulary = set(names), Vocabulary(known)
+    found = {name: vocabulary.find(name, "the union of incidences") or name for name in distinct}
+    return {name: name if other in distinct else other for name, other in found.items()}
 
 
-_IN_MEMORY = "the annotations"
-
-
-def derive(
+def _derive(
     annotations: Any,
-    text: str | None = None,
     clips: Any = None,
     scene_pattern: str | None = None,
     label_column: str | Sequence[str] = (),
     average_over: str | None = None,
     name: str | None = None,
-) -> Stored:
-    """`text` is that of the file `annotations`, if it has been read: a pipe gives it only once."""
-    columns = [label_column] if isinstance(label_column, str) else label_column
-    reading = Reading(columns, confidence=True, untimed=True)
+) -> IncidenceData:
+    """Derive an incidence from annotations, as `Incidence.from_annotations` describes."""
     check_pattern(scene_pattern)
-
-    def read(table: Table, reading: Reading) -> Annotations:
-        return read_reference(files.annotations_of_file(table, reading), reading, _IN_MEMORY)
-
-    if text is None and average_over is None:
-        found = read_reference(annotations, reading, _IN_MEMORY)
-    else:
-        found = read(table := _one_table(annotations, reading, text), reading)
+    columns = [label_column] if isinstance(label_column, str) else label_column
+    found, occurrences = read_occurrences(annotations, columns, average_over)
     if not isinstance(clips, Clips):
         clips = NO_CLIPS if clips is None else read_clips(clips)
     facts = clips.select(found.clips, found.source)
     scenes = scenes_of(found.clips, found.scenes, facts, scene_pattern, found.source)
-    scene_of = dict(zip(found.clips, required(scenes, found.source), strict=True))
+    scene_by_clip = dict(zip(found.clips, required(scenes, found.source), strict=True))
     if not len(found.events):
         raise InputError(f"{found.source} has no events to derive an incidence from.")
-
+    ratings = {(rater, scene_by_clip[clip], label): 1.0 for rater, clip, label in occurrences}
+    cells, averaging = average_ratings(ratings, average_over)
     origin = Path(found.source).name
     size = f"{counted(len(found.events), 'event')} in {counted(len(found.clips), 'clip')}"
-    source = f"derived from {origin} ({size})"
-    if average_over is None:
-        cells = _cells(found, scene_of)
-    else:
-        filled = np.any([table.names(index).codes >= 0 for index in range(len(table.header))], 0)
-        groups = rows_by_rater(table, raters_column(table, average_over), filled)
-        # One rater's rows may be too few to tell the columns by, so those of the whole are named.
-        roles = Columns(table, reading).found.items()
-        named = reading._replace(columns=tuple((r, str(i + 1)) for r, i in roles if r in ROLES))
-        parts = [_cells(read(table.taking(rows), named), scene_of) for rows in groups]
-        cells, source = averaged(parts), f"{source}, {averaging(average_over, parts)}"
-    own_name = "derived" if origin == _IN_MEMORY else files.clip_name(origin)
-    return Stored(cells, name or own_name, source, notices=found.notices)
-
-
-def _one_table(annotations: Any, reading: Reading, text: str | None) -> Table:
-    if is_folder(annotations):
-        raise SettingError(f"{option('average_over')} needs one table, not a folder. Join them.")
-    if is_path(annotations):
-        return files.read_table(annotations, reading, text)
-    if isinstance(annotations, Mapping) and not objects.is_columns(annotations):
-        return objects.table_of_clips(annotations, _IN_MEMORY)
-    return objects.table_of(annotations, _IN_MEMORY)
-
-
-def _cells(found: Annotations, scene_of: Mapping[str, str]) -> Cells:
-    cells: Cells = {scene_of[clip]: {} for clip in found.clips}
-    for cell in np.unique(found.events.clip * len(found.labels) + found.events.label).tolist():
-        clip, label = divmod(cell, len(found.labels))
-        cells[scene_of[found.clips[clip]]][found.labels[label]] = 1.0
-    return cells
+    name = name or ("derived" if origin == "the annotations" else derive_clip_name(origin))
+    source = f"derived from {origin} ({size}){averaging}"
+    return IncidenceData(cells, name, source, notices=found.notices)

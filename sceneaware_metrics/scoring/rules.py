@@ -472,7 +472,10 @@ def resolve_options(options: Mapping[str, Any]) -> list[Rules]:
     if "optional" in given:
         untimed = not all(preset.criterion.needs_times for preset in presets)
         reading = Reading(
-            values.get("label_column", ()), chosen_classes="classes" in given, untimed=untimed
+            values.get("label_column", ()),
+            chosen_classes="classes" in given,
+            untimed=untimed,
+            check_flags=True,
         )
         values["optional"] = read_reference(given["optional"], reading, "the optional events")
     return [_apply_preset(preset, threshold, values) for preset in presets]
@@ -485,6 +488,10 @@ def make_reading(all_rules: Sequence[Rules], side: str) -> Reading:
         label_columns=rules.label_column,
         columns=getattr(rules, f"{side}_columns"),
         columns_keyword=f"{side}_columns",
+        offers_options=True,
+        check_flags=True,
+        filtered_flags=rules.ref_where if side == "est" else (),
+        check_groups=True,
         where=getattr(rules, f"{side}_where"),
         chosen_classes=rules.classes is not None,
         untimed=not all(each.criterion.needs_times for each in all_rules),

@@ -11,7 +11,7 @@ from ..core.clips import explain_how_to_give_scenes
 from ..core.measures import AREAS, NEGATIVE_RATES, PSDS_VALUES, is_threshold_free
 from ..core.scores import Scores
 from ..errors import InputError, SettingError, choose_wording, listed, option
-from ..readers import FilePath, read_few_shot, read_reference, read_scores, read_system
+from ..readers import FilePath, Reading, read_few_shot, read_reference, read_scores, read_system
 from . import checks
 from .alignment import Aligned, Output, align
 from .detection import Detector
@@ -143,15 +143,20 @@ def read_output(
     read_folder: Callable[[FilePath], Scores] = read_scores,
 ) -> Output:
     """Read a system's output once for all presets. `read_folder` reads a folder of frame scores."""
+    reading = make_system_reading(system, all_rules)
+    may_be_operating_points = any(rules.psds for rules in all_rules)
+    return read_system(system.output, reading, may_be_operating_points, read_folder)
+
+
+def make_system_reading(system: System, all_rules: Sequence[Rules]) -> Reading:
+    """Say how to read a system's tables, and whether the result depends on their confidences."""
     needs_confidence = any(
         apply_defaults(system, rules).postprocess.threshold is not None
         or rules.threshold_rule
         or is_threshold_free(rules.rank_by)
         for rules in all_rules
     )
-    reading = make_reading(all_rules, "est")._replace(confidence=needs_confidence)
-    may_be_operating_points = any(rules.psds for rules in all_rules)
-    return read_system(system.output, reading, may_be_operating_points, read_folder)
+    return make_reading(all_rules, "est")._replace(confidence=needs_confidence)
 
 
 def apply_defaults(system: System, rules: Rules) -> System:

@@ -9,12 +9,14 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 
 import pandas as pd
 import pytest
 
 import sceneaware_metrics as sam
-from sceneaware_metrics.challenge import check as challenge_check
+from sceneaware_metrics.challenge import parts
+from sceneaware_metrics.readers import files as reader_files
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 RULES = EXAMPLES / "rules.toml"
@@ -71,6 +73,44 @@ def test_every_problem_of_a_folder_of_scores_without_the_reference(contest, writ
     texts = [own.text for own in problems if own.line is None]
     expected = ["'wnid' is not", "for the clip 'clip0.wav'", "for the class 'wind'", "'clip9' is"]
     assert all(part in text for part, text in zip(expected, texts, strict=True))
+
+
+@pytest.mark.parametrize(
+    ("header", "notice"), [("confidence", "rules set no threshold"), ("p", "ignored: 'p'")]
+)
+def test_a_participant_is_told_that_confidences_are_ignored(cli, header, notice):
+    Path("mine.csv").write_text(f"{HEADER.strip()},{header}\ndesk_1.wav,0,10,fan,0.1\n")
+    run = cli("check", "mine.csv", "--rules", RULES)
+    assert run.status == 0
+    assert notice in run.err
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "file,von,bis,label\ndesk_1.wav,0,1,fan\n",
+        "file,onset,offset,label,ok\ndesk_1.wav,0,1,fan,1\ndesk_1.wav,2,3,fan,0\n",
+        "file,onset,offset\ndesk_1.wav,0,1\n",
+        GOOD + "desk_1.wav,0,1,\n",
+    ],
+)
+def test_check_recommends_no_option(cli, text):
+    Path("mine.csv").write_text(text)
+    run = cli("check", "mine.csv", "--rules", RULES)
+    assert run.status == 1
+    assert "--" not in run.out
+
+
+def test_a_submission_is_read_once(write, monkeypatch):
+    challenge, folder = (
+        sam.Challenge.load(RULES),
+        write({"a.csv": GOOD, "b.csv": HEADER + "x,0,1,y"}),
+    )
+    monkeypatch.setattr(
+        reader_files, "read_bytes", read := mock.Mock(wraps=reader_files.read_bytes)
+    )
+    assert not challenge.check(folder).passed
+    assert [Path(call.args[0]).name for call in read.call_args_list].count("b.csv") == 1
 
 
 def test_each_listed_window_needs_scores(contest):
@@ -245,7 +285,7 @@ def test_bad_submissions_fail_alone(write, pack, tmp_path):
     board = sam.compare(sent, rules=rules)
     assert set(board.ranking["system"]) == {"good.csv"}
     expected = dict.fromkeys(["huge.csv", "bomb.zip", "bomb.csv.gz", "rows.csv"], "limit of 1 MiB")
-    expected |= dict.fromkeys(["link", "pipe.csv"], "no plain file")
+    expected |= dict.fromkeys(["link", "pipe.csv"], "not a plain file")
     expected |= {"broken.zip": "cannot be read as a .zip", "empty": "holds no tables"}
     failures = {failure.system: failure.message for failure in board.failures}
     assert {name: expected[name] in text for name, text in failures.items()} == dict.fromkeys(
@@ -272,7 +312,7 @@ def test_any_fault_fails_one_system_and_is_not_quoted(monkeypatch, fault):
     assert board.failures[0].message.endswith(f"cannot be scored ({type(fault).__name__}).")
     with pytest.raises(type(fault)):
         sam.compare(EXAMPLES / "ref.csv", {"bad": rows()})
-    monkeypatch.setattr(challenge_check, "read_output", lambda *_: next(rows()))
+    monkeypatch.setattr(parts, "read_system", lambda *_: next(rows()))
     assert not sam.Challenge.load(RULES).check(EXAMPLES / "est.csv").passed
 
 

@@ -1,8 +1,6 @@
 import pytest
 
-from sceneaware_metrics.readers import sheet
-from sceneaware_metrics.readers.annotations import Reading
-from sceneaware_metrics.readers.sources import read_annotations
+from sceneaware_metrics.readers import Reading, parsing, read_annotations
 
 
 @pytest.fixture
@@ -11,7 +9,9 @@ def rows():
 
     def read(source, columns="", **settings):
         named = tuple(tuple(pair.split("=")) for pair in columns.split(",") if pair)
-        found = read_annotations(source, Reading(columns=named, **settings), "the events")
+        settings = {"columns_keyword": "ref_columns", "offers_options": True, **settings}
+        reading = Reading(columns=named, check_flags=True, check_groups=True, **settings)
+        found = read_annotations(source, reading, "the events")
         frame = found.events.to_frame(found.clips, found.labels)
         if found.confidence is not None:
             frame["confidence"] = found.confidence
@@ -25,5 +25,5 @@ def rows():
 def saved(request, write, monkeypatch):
     """Saves text as a file, which the parser for small tables reads, and then that for large."""
     if request.param == "large":
-        monkeypatch.setattr(sheet, "LARGE", 0)
+        monkeypatch.setattr(parsing, "LARGE", 0)
     return lambda text, name="t.txt": write({name: text}) / name

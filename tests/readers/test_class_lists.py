@@ -1,7 +1,7 @@
 import pytest
 
 import sceneaware_metrics as sam
-from sceneaware_metrics.readers.class_lists import read_class_list
+from sceneaware_metrics.readers import read_class_list
 
 
 @pytest.mark.parametrize(

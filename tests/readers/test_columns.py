@@ -8,9 +8,8 @@ import pytest
 
 import sceneaware_metrics as sam
 from sceneaware_metrics.core.annotations import DEFAULT_LABEL
-from sceneaware_metrics.readers.annotations import Reading
-from sceneaware_metrics.readers.problems import BadRows
-from sceneaware_metrics.readers.sources import read_annotations
+from sceneaware_metrics.readers import Reading, read_annotations
+from sceneaware_metrics.readers.table import BadRows
 
 DOG = [("a.wav", 1.5, 62.25, "dog")]
 LONE = [("t", 1.5, 62.25, "dog")]
@@ -20,7 +19,11 @@ FILES = "Begin Time (s)\tEnd Time (s)\tBegin File\tFile Offset (s)\tSpecies\n"
 
 
 def annotations(source, **settings):
-    return read_annotations(source, Reading(**settings), "the events")
+    return read_annotations(
+        source,
+        Reading(columns_keyword="ref_columns", offers_options=True, **settings),
+        "the events",
+    )
 
 
 READ = {
@@ -94,6 +97,33 @@ READ = {
     "json by clip": ('{"a.wav": [[1.5, 62.25, "dog"]], "b.wav": []}', [*DOG, ("b.wav",)]),
     "json of pandas": ('{"onset":{"0":1.5},"offset":{"0":62.25},"label":{"0":"dog"}}', LONE),
     "empty json": ("[]", []),
+    "warbleR": ("sound.files,start,end,species\na.wav,1.5,62.25,dog\n", DOG),
+    "recording id": ("recording_id,start,end,label\na.wav,1.5,62.25,dog\n", DOG),
+    "recording id beside a file": (
+        "recording_id,file,start,end,label\n7,a.wav,1.5,62.25,dog\n7,b.wav",
+        [*DOG, ("b.wav",)],
+    ),
+    "row id of names": ("row_id,start,end,label\na.wav,1.5,62.25,dog\n", DOG),
+    "row id of numbers": ("row_id,start,end,label\n1,1.5,62.25,dog\n2,1.5,62.25,dog\n", LONE * 2),
+    "ebird code": (
+        "Filename,Start Time (s),End Time (s),Species eBird Code\na.wav,1.5,62.25,dog\n",
+        DOG,
+    ),
+    "r's default": ('"file" "start" "end" "label"\n"1" "a.wav" 1.5 62.25 "dog"\n', DOG),
+    "r's row names and no notes": (RAVEN + "Call\tNotes\n1\t1\tS\t1.5\t62.25\t9\tdog\t\n", LONE),
+    "raven, tab after each row": (RAVEN + "Call\tNotes\n1\tS\t1.5\t62.25\t9\tdog\t\t\n", LONE),
+    "comma after each row": ("onset,offset,label\n1,2,3,\n", [("t", 1, 2, "3")]),
+    "spaces": (
+        "0 1  car passing by\n1 2 dog\n2 3 call 2\n",
+        [("t", 0, 1, "car passing by"), ("t", 1, 2, "dog"), ("t", 2, 3, "call 2")],
+    ),
+    "spaces and confidences": (
+        "0 1 dog 0.5\n1 2 big dog 0.25\n",
+        [("t", 0, 1, "dog", 0.5), ("t", 1, 2, "big dog", 0.25)],
+    ),
+    "no call": (HEAD + "a.wav,1.5,62.25,dog\nb.wav,0,5,nocall\n", [*DOG, ("b.wav",)]),
+    "kaleidoscope's noise": ("IN FILE,OFFSET,DURATION,AUTO ID*\na,0,5,Noise\n", [("a",)]),
+    "noise as a class": (HEAD + "a,0,5,Noise\n", [("a", 0, 5, "Noise")]),
 }
 
 
@@ -102,38 +132,95 @@ def test_is_read(saved, rows, text, expected):
     assert rows(saved(text)) == expected
 
 
+TIMES = "onset=NAME,offset=NAME"
+# For each table: what the refusal proposes, the option that reads it, and its events.
 ASKED = {
-    "elan": ("calls\tP1\t1500\t62250\t60750\tdog\n", LONE),
-    "elan without durations": ("calls\tP1\t1.5\t62.25\tdog\n", LONE),
-    "label first": ("dog,1.5,62.25\n", LONE),
-    "row numbers": ("0,a.wav,1.5,62.25,dog\n", DOG),
-    "unknown names": ("Datei;Von;Bis;Art\na.wav;1,5;62,25;dog\n", DOG),
-    "unknown label": ("file,onset,offset,what\na.wav,1.5,62.25,dog\n", DOG),
-    "numbered classes": ("onset,offset,class_id\n0,3,7\n", [("t", 0, 3, "7")]),
-    "two labels": ("onset,offset,label,class\n1.5,62.25,dog,animal\n", LONE),
-    "offset as start": ("file,offset,duration,label\na.wav,1.5,60.75,dog\n", DOG),
-    "raven, numbers": (RAVEN + "Type\n1\tS\t1\t2\t9\t3\n", [("t", 1, 2, "3")]),
-    "several labels": ("onset,offset,label\n0,1,a;b\n", [("t", 0, 1, "a"), ("t", 0, 1, "b")]),
-    "list of labels": ("onset,offset,label\n0,1,\"['a, b']\"\n", [("t", 0, 1, "a, b")]),
+    "elan": (
+        "c\tP1\t1500\t62250\t60750\tdog\n",
+        TIMES,
+        "onset=3:ms,offset=4:ms,event_label=6",
+        LONE,
+    ),
+    "label first": ("dog,1.5,62.25\n", TIMES, "onset=2,offset=3,event_label=1", LONE),
+    "row numbers": (
+        "0,a.wav,1.5,62.25,dog\n",
+        TIMES,
+        "filename=2,onset=3,offset=4,event_label=5",
+        DOG,
+    ),
+    "unknown names": (
+        "Datei;Von;Bis;Art\na.wav;1,5;62,25;dog\n",
+        TIMES,
+        "filename=Datei,onset=Von,offset=Bis,event_label=Art",
+        DOG,
+    ),
+    "unknown label": (
+        "file,onset,offset,what\na.wav,1.5,62.25,dog\n",
+        "event_label=NAME",
+        "event_label=what",
+        DOG,
+    ),
+    "numbered classes": (
+        "onset,offset,class_id\n0,3,7\n",
+        "event_label=NAME",
+        "event_label=class_id",
+        [("t", 0, 3, "7")],
+    ),
+    "two labels": (
+        "onset,offset,label,class\n1.5,62.25,dog,animal\n",
+        "event_label=NAME",
+        "event_label=label",
+        LONE,
+    ),
+    "offset as start": (
+        "file,offset,duration,label\na.wav,1.5,60.75,dog\n",
+        "onset=NAME",
+        "onset=offset",
+        DOG,
+    ),
+    "raven, numbers": (
+        RAVEN + "Type\n1\tS\t1\t2\t9\t3\n",
+        "event_label=NAME",
+        "event_label=Type",
+        [("t", 1, 2, "3")],
+    ),
+    "several labels": (
+        "onset,offset,label\n0,1,a;b\n",
+        "event_labels=label",
+        "event_labels=label",
+        [("t", 0, 1, "a"), ("t", 0, 1, "b")],
+    ),
+    "list of labels": (
+        "onset,offset,label\n0,1,\"['a, b']\"\n",
+        "event_labels=label",
+        "event_labels=label",
+        [("t", 0, 1, "a, b")],
+    ),
     "numbered clips": (
         ",,onset,offset,label\n7,0,0,1,a\n7,1,1,2,a\n8,0,0,1,a\n",
+        "filename=1",
+        "filename=1",
         [("7", 0, 1, "a"), ("7", 1, 2, "a"), ("8", 0, 1, "a")],
     ),
-    "unknown file column": (
-        "sound.files,start,end\na.wav,1,2\nb.wav,1,2\n",
-        [("a.wav", 1, 2, DEFAULT_LABEL), ("b.wav", 1, 2, DEFAULT_LABEL)],
+    "zero or confidence": ("0\t1\ta\t0\n", "confidence=4", "confidence=4", [("t", 0, 1, "a", 0)]),
+    "joined raven tables": (
+        FILES.replace("File Offset (s)\t", "") + "6\t9\ta\tx\n3\t6\tb\tx\n",
+        "file_offset=none",
+        "file_offset=none",
+        [("a", 6, 9, "x"), ("b", 3, 6, "x")],
     ),
-    "two recorders": ("recorder,file,start,end,label\nA,a.wav,1.5,62.25,dog\nB,a.wav,,,\n", DOG),
-    "zero or confidence": ("0\t1\ta\t0\n", [("t", 0, 1, "a", 0)]),
 }
 
 
-@pytest.mark.parametrize(("text", "expected"), ASKED.values(), ids=ASKED)
-def test_the_refusal_names_columns_that_read_it(saved, rows, text, expected):
+@pytest.mark.parametrize(("text", "proposed", "columns", "expected"), ASKED.values(), ids=ASKED)
+def test_a_refusal_shows_the_option_but_no_guess(saved, rows, text, proposed, columns, expected):
     with pytest.raises(sam.InputError) as refusal:
         rows(saved(text), columns_keyword="est_columns")
-    columns = re.search(r"est_columns='(.*?)'", str(refusal.value))[1]
+    assert re.search(r"est_columns='(.*?)'", str(refusal.value))[1] == proposed
     assert rows(saved(text), columns) == expected
+    with pytest.raises(sam.InputError) as refusal:
+        rows(saved(text), offers_options=False)
+    assert "=" not in str(refusal.value)  # for a user who cannot give options
 
 
 REFUSED = {
@@ -152,14 +239,23 @@ REFUSED = {
         "IN FILE,OFFSET,DURATION,AUTO ID,MANUAL ID\na,0,1,owl,wren\n",
         "each be the event_label",
     ),
-    "one unit": ("file,start (ms),end,label\na,1000,5000,x\n", "onset=2:UNIT,offset=3:UNIT"),
-    "one unit and a duration": ("start_ms,duration\n1000,500\n", "onset=1:UNIT,duration=2:UNIT"),
-    "samples are no ms": ("start_sample,end_sample\n0,48000\n", "offset=end_sample'"),
+    "one unit": (
+        "file,start (ms),end,label\na,1000,5000,x\n",
+        r"onset=start \(ms\):UNIT,offset=end:UNIT",
+    ),
+    "one unit and a duration": ("start_ms,duration\n1000,500\n", "duration=duration:UNIT"),
+    "samples are no ms": ("start_sample,end_sample\n0,48000\n", "onset=NAME,offset=NAME'"),
     "same name at two sites": ("site,file,start,end,label\nA,a,1,2,x\nB,a,1,2,x\n", "'A', 'B'"),
     "totals": ("file,onset,offset\na.wav,1,2\nTotal,1,2\n", "line 3: 'Total'"),
-    "only onsets": ("0.5\n1.5\n", "line 1: '0.5' is neither"),
+    "only onsets": ("0.5\n1.5\n", "line 1 .* '0.5' is neither"),
     "weak labels": ("filename\tevent_labels\na.wav\tDog\n", "criterion='clip'"),
     "scores of clips": ("filename,dog,cat\na.wav,0.1,0.9\n", "criterion='clip'"),
+    "error value as a label": (HEAD + "a,0,1,#REF!\n", "line 2: #REF! is a spreadsheet's error"),
+    "label studio": (HEAD + 'a,0,1,"[{""start"":1}]"\n', "is JSON"),
+    "into the next file": (
+        FILES.replace("Species", "End File\tSpecies") + "27\t34\ta\t27\tb\tx\n",
+        "line 2: the selection runs into the next file",
+    ),
     "wrapped json": ('{"events": [{"onset": 0, "offset": 1}]}', "the keys 'events'"),
     "bad json line": ('{"onset": 0, "offset": 1}\n\n{"onset": 2, "offset": 1}', "line 3: the off"),
 }
@@ -173,16 +269,17 @@ def test_is_refused(saved, rows, text, message):
 
 def test_a_minimum_is_not_taken_for_minutes(saved, rows):
     boxes = saved("t_min,t_max,species\n0.01,62.25,dog\n")
-    with pytest.raises(sam.InputError, match="onset=1:UNIT,offset=2:UNIT"):
+    with pytest.raises(sam.InputError, match="onset=t_min:UNIT,offset=t_max:UNIT"):
         rows(boxes, "onset=t_min,offset=t_max")
-    assert rows(boxes, "onset=1:s,offset=2:s") == [("t", 0.01, 62.25, "dog")]
+    for columns in "onset=1:s,offset=2:s", "onset=t_min:s,offset=t_max:s":
+        assert rows(boxes, columns) == [("t", 0.01, 62.25, "dog")]
 
 
 def test_an_annotators_certainty_can_be_left_unread(saved):
     sure = saved(RAVEN + "Species\tConfidence\n1\tS\t1\t2\t9\tdog\thigh\n")
+    assert sam.evaluate(sure, [(1, 2, "dog")]).value == 1
     with pytest.raises(sam.InputError, match="ref_columns='confidence=none'"):
-        sam.evaluate(sure, [(1, 2, "dog")])
-    assert sam.evaluate(sure, [(1, 2, "dog")], ref_columns="confidence=none").value == 1
+        sam.evaluate(sure, [(1, 2, "dog")], ref_columns="confidence=Confidence")
 
 
 def test_a_detectors_events_are_no_frame_scores(saved):
@@ -220,7 +317,7 @@ def test_clips_as_the_keys_of_concatenated_frames(rows):
     frame = pd.DataFrame({"onset": [0, 2], "offset": [1, 3], "event_label": "dog"})
     assert [row[0] for row in rows(pd.concat({"a": frame, "b": frame}))] == ["a", "a", "b", "b"]
     assert [row[0] for row in rows(frame.set_axis(["a.wav", "b.wav"]))] == ["a.wav", "b.wav"]
-    with pytest.raises(sam.InputError, match="seems to name clips"):
+    with pytest.raises(sam.InputError, match="filename=level_0"):
         rows(pd.concat({1: frame, 2: frame}))
 
 
@@ -280,6 +377,41 @@ def test_weak_labels(saved, rows):
     assert rows(saved("a.wav\tDog,Cat\nb.wav\n"), "filename=1,event_labels=2", untimed=True) == WEAK
     assert rows(saved("file,label,score\na,x,0.5\n"), untimed=True) == [("a", 0, 0, "x", 0.5)]
     assert not annotations([(0, 1, "x")], untimed=True).untimed
+
+
+def test_labels_that_are_separated_by_spaces(saved, rows):
+    birdclef = saved("row_id,site,birds\nw_5,a,nocall\nw_10,a,owl wren\n")
+    assert rows(birdclef, untimed=True) == [("w_10", 0, 0, "owl"), ("w_10", 0, 0, "wren"), ("w_5",)]
+    with pytest.raises(sam.InputError, match="'owl wren' seems to be several"):
+        rows(saved("file,labels\na,owl\nb,wren\nc,owl wren\n"), untimed=True)
+    assert len(rows(saved("file,labels\na,owl\nc,barn owl\n"), untimed=True)) == 2
+
+
+def test_onsets_without_offsets(saved, rows):
+    for text in "onset,label\n1.5,dog\n", "onset,offset,label\n1.5,,dog\n":
+        assert rows(saved(text), onsets_only=True) == [("t", 1.5, 1.5, "dog")]
+        with pytest.raises(sam.InputError, match="offset"):
+            rows(saved(text))
+    assert rows(saved("1.5\tdog\n"), onsets_only=True) == [("t", 1.5, 1.5, "dog")]
+    assert rows(saved("1.5\n"), "onset=1", onsets_only=True) == [("t", 1.5, 1.5, DEFAULT_LABEL)]
+
+
+def test_a_class_that_is_listed_without_times(saved, rows):
+    text = "label,start,stop\nhum,1,2\nbuzz,,0\n"
+    assert rows(saved(text), chosen_classes=True) == [("t", 1, 2, "hum")]
+    with pytest.raises(sam.InputError, match="line 4: a time is missing"):
+        rows(saved(text + "hum,,\n"), chosen_classes=True)
+
+
+def test_the_columns_that_were_read_are_recorded(saved):
+    found = annotations(saved("File,Start (s),dur,Species,Notes\na,0,1,owl,far\n"))
+    roles = {"filename": "File", "onset": "Start (s)", "duration": "dur", "event_label": "Species"}
+    assert found.columns == roles
+    assert annotations(saved("0,1,a\n")).columns == {
+        "onset": "1",
+        "offset": "2",
+        "event_label": "3",
+    }
 
 
 def test_a_refusal_has_every_bad_row_of_every_table(write):

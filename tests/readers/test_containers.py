@@ -4,15 +4,14 @@ import datetime
 import gzip
 import sys
 import zipfile
+from unittest import mock
 
 import pandas as pd
 import pytest
 
 import sceneaware_metrics as sam
-from sceneaware_metrics.readers import archives, text
-from sceneaware_metrics.readers.annotations import Reading
+from sceneaware_metrics.readers import Reading, files, folders, read_system
 from sceneaware_metrics.readers.folders import folder_entries
-from sceneaware_metrics.readers.sources import read_system
 
 TABLES = {"a.txt": "0\t1\tdog\n", "deep/b.txt.gz": gzip.compress(b"1\t2\tcat\n"), "README": "Hi"}
 EVENTS = [("a", 0, 1, "dog"), ("deep/b", 1, 2, "cat")]
@@ -41,21 +40,21 @@ def test_the_entries_of_a_zip_are_paths(packed, rows):
     path = packed({"top/one.tsv": "0\t1\tdog\n", "top/two/a.tsv": scores, "top/meta.yaml": "a: 1"})
     entries = folder_entries(path)
     assert list(entries) == ["meta.yaml", "one.tsv", "two"]
-    assert text.read_text(entries["meta.yaml"]) == "a: 1"
+    assert files.read_text(entries["meta.yaml"]) == "a: 1"
     assert read_system(entries["two"], Reading(), False).clips == ["a"]
     for member in (entries["one.tsv"], path / "one.tsv", f"{path}/top/one.tsv"):
         assert rows(member) == [("one", 0, 1, "dog")]
-    with pytest.raises(sam.InputError, match=r"all\.zip/top/three is no file"):
+    with pytest.raises(sam.InputError, match=r"all\.zip/top/three is not a file"):
         rows(path / "three")
 
 
 @pytest.mark.parametrize(
     ("module", "limit", "members", "message"),
     [
-        (archives, "MAX_MEMBERS", dict.fromkeys(map(str, range(1001)), ""), "1,000 members"),
-        (archives, "MAX_ARCHIVE", dict.fromkeys("ab", "\n" * 600), "unpacks to more"),
-        (archives, "MAX_ARCHIVE", {f"{n}.gz": gzip.compress(b"\n" * 600) for n in "ab"}, "unpacks"),
-        (text, "MAX_UNPACKED", {"a": "\n" * 1001}, "more than the limit"),
+        (folders, "MAX_MEMBERS", dict.fromkeys(map(str, range(1001)), ""), "1,000 members"),
+        (folders, "MAX_ARCHIVE", dict.fromkeys("ab", "\n" * 600), "unpacks to more"),
+        (folders, "MAX_ARCHIVE", {f"{n}.gz": gzip.compress(b"\n" * 600) for n in "ab"}, "unpacks"),
+        (files, "MAX_UNPACKED", {"a": "\n" * 1001}, "more than the limit"),
     ],
 )
 def test_a_zip_past_a_limit(packed, rows, monkeypatch, module, limit, members, message):
@@ -92,6 +91,36 @@ def test_a_workbook(tmp_path, rows):
         rows(path)
 
 
+def test_hours_and_minutes_in_a_workbook_are_no_time(tmp_path, rows):
+    book = pytest.importorskip("openpyxl").Workbook()
+    book.active.append(["onset", "offset", "label", "Notes"])
+    book.active.append(
+        [datetime.time(0, 1, 2), datetime.timedelta(hours=25), "owl", datetime.time(6)]
+    )
+    book.active["D2"].number_format = "h:mm"
+    book.save(path := tmp_path / "a.xlsx")
+    assert rows(path) == [("a", 62, 90_000, "owl")]
+    book.active["A2"].number_format = "h:mm"
+    book.save(path)
+    with pytest.raises(sam.InputError, match=r"line 2: .*h:mm"):
+        rows(path)
+
+
+def test_utf8_names_in_a_zip_without_the_flag(packed, rows):
+    path = packed({"kXXche.txt": "0\t1\ttap\n"})
+    path.write_bytes(path.read_bytes().replace(b"XX", "ü".encode()))
+    assert rows(path) == [("küche", 0, 1, "tap")]
+
+
+def test_a_file_past_the_limit_is_not_read(tmp_path, monkeypatch):
+    (path := tmp_path / "a.csv").write_bytes(b"x" * 1001)
+    monkeypatch.setattr(files, "MAX_TEXT", 1000)
+    monkeypatch.setattr(files, "open", opened := mock.mock_open(), raising=False)
+    with pytest.raises(sam.InputError, match="more than the limit"):
+        files.read_text(path)
+    opened().read.assert_not_called()
+
+
 def test_a_workbook_with_a_very_distant_cell_is_refused(tmp_path, rows):
     book = pytest.importorskip("openpyxl").Workbook()
     book.active.append([0, 1, "dog"])
@@ -103,13 +132,13 @@ def test_a_workbook_with_a_very_distant_cell_is_refused(tmp_path, rows):
 
 @pytest.mark.parametrize("blank", [b"\n", b"\r", b" \r\n", b",,\n", b'""\t\n'])
 def test_blank_lines_have_a_limit_and_other_lines_do_not(tmp_path, monkeypatch, blank):
-    monkeypatch.setattr(text, "MAX_BLANK_LINES", 10)
+    monkeypatch.setattr(files, "MAX_BLANK_LINES", 10)
     path = tmp_path / "a.csv"
     path.write_bytes(b"a\n" * 50 + blank * 10)
-    assert text.read_text(path).count("\n") == 60
+    assert files.read_text(path).count("\n") == 60
     path.write_bytes(b"0,1,dog\n" + blank * 50 + b"1,2,dog\n")
     with pytest.raises(sam.InputError, match="more than 10 blank lines"):
-        text.read_text(path)
+        files.read_text(path)
 
 
 def test_parquet(tmp_path, rows):

@@ -113,7 +113,7 @@ def test_audioset_strong_with_renamed_labels(write):
 def test_label_maps(write, content):
     renaming = write({"map.csv": content}) / "map.csv"
     assert sam.evaluate([(0, 1, "dog")], [(0, 1, "Pup")], map_labels=renaming).micro["tp"] == 1
-    with pytest.raises(sam.SettingError, match="label map has no effect"):
+    with pytest.raises(sam.SettingError, match="map_labels= has no effect"):
         sam.evaluate([(0, 1, "cat")], [(0, 1, "cat")], map_labels=renaming)
 
 
@@ -164,10 +164,36 @@ def test_confidence_of_an_estimate_counts_only_with_a_threshold(write):
 
 
 def test_soft_labels_count_above_one_half(write):
-    result = sam.evaluate(write({"ref.csv": RATED}) / "ref.csv", [("a", 0, 3, "x")])
-    assert (result.micro["tp"], result.micro["fp"], result.micro["fn"]) == (1, 2, 0)
-    assert "1 of its 3 rows" in result.notices[0]
-    assert events(write({"ref.csv": RATED}), as_reference=True) == [("a", 0, 1, "x")]
+    ref, est = write({"ref.csv": RATED}) / "ref.csv", [("a", 0, 3, "x")]
+    maestro = write({"a.txt": "0\t1\tx\t0.9\n1\t2\tx\t0.5\n2\t3\ty\t0.2\n"})
+    for result in (
+        sam.evaluate(ref, est, ref_columns="confidence=confidence"),
+        sam.evaluate(maestro, est),
+    ):
+        assert (result.micro["tp"], result.micro["fp"], result.micro["fn"]) == (1, 2, 0)
+        assert "1 of its 3 rows" in result.notices[0]
+    assert events(ref, as_reference=True) == [("a", 0, 1, "x")]
+    with pytest.raises(sam.InputError, match=r"confidence=confidence.*confidence=none"):
+        sam.evaluate(ref, est)
+
+
+@pytest.mark.parametrize("header", ["onset,offset,label,confidence\n", ""])
+def test_every_row_of_a_detectors_table_counts_as_a_reference(write, header):
+    table = write({"t.csv": header + "0,3,x,0.9\n6,9,x,0.3\n"}) / "t.csv"
+    result = sam.evaluate(table, table)
+    assert (result.micro["tp"], result.value) == (6, 1)
+    assert "Every row" in result.notices[0]
+
+
+@pytest.mark.parametrize("content", ["", "filename,onset,offset,event_label\n"])
+def test_an_empty_table_in_a_folder(write, content):
+    for name in "predictions.csv", "a.csv":
+        assert sam.evaluate([("a", 0, 1, "x")], write({name: content})).micro["fn"] == 1
+    header = "filename,onset,offset,event_label\n"
+    parts = write({"part1.csv": header + "a,0,1,x\n", "part2.csv": header})
+    assert sam.evaluate([("a", 0, 1, "x")], parts).value == 1
+    ref = write({"a.csv": "0,1,x\n", "quiet.csv": content})
+    assert sam.evaluate(ref, [("quiet", 0, 1, "x")]).micro["fp"] == 1
 
 
 @pytest.mark.parametrize(

@@ -11,11 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import sceneaware_metrics as sam
-from sceneaware_metrics.readers import sheet
-from sceneaware_metrics.readers.annotations import Reading
-from sceneaware_metrics.readers.class_lists import read_class_list
+from sceneaware_metrics.readers import Reading, parsing, read_annotations, read_class_list
 from sceneaware_metrics.readers.columns import ROLES
-from sceneaware_metrics.readers.sources import read_annotations
 
 REF = [("a.wav", "home", 0, 1, "dog")]
 SCORES = sam.Scores([[[0.9], [0.1]]], ["a.wav"], ["dog"], hop=1)
@@ -139,18 +136,18 @@ def outcome(read, path):
 def assert_both_parsers_agree(read, path, text):
     path.write_bytes(text.encode())
     small = outcome(read, path)
-    with mock.patch.object(sheet, "LARGE", 0):
+    with mock.patch.object(parsing, "LARGE", 0):
         assert outcome(read, path) == small
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore::sceneaware_metrics.errors.InputWarning")
 @pytest.mark.parametrize(("text", "read"), READERS.values(), ids=READERS)
 @given(data=st.data())
 def test_damaged_tables(tmp_path, text, read, data):
     assert_both_parsers_agree(read, tmp_path / "a.txt", data.draw(damaged(text)))
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore::sceneaware_metrics.errors.InputWarning")
 @pytest.mark.parametrize(("content", "read"), JSON_READERS.values(), ids=JSON_READERS)
 @given(data=st.data())
 def test_damaged_json(tmp_path, content, read, data):
@@ -161,7 +158,7 @@ def test_damaged_json(tmp_path, content, read, data):
     assert not isinstance(damaged_content, dict) or outcome(read, path) == compact
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore::sceneaware_metrics.errors.InputWarning")
 @given(
     text=st.sampled_from([text for text, _ in READERS.values()]).flatmap(damaged),
     columns=st.dictionaries(
@@ -177,7 +174,7 @@ def test_any_named_columns(tmp_path, text, columns, untimed):
         assert ((events.onset >= 0) & (events.onset <= events.offset)).all()
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore::sceneaware_metrics.errors.InputWarning")
 @given(data=st.data())
 def test_damaged_zips(tmp_path, data):
     with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:

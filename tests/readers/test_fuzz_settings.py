@@ -58,7 +58,7 @@ JSON = {
 }
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore::sceneaware_metrics.errors.InputWarning")
 @pytest.mark.parametrize(("text", "read"), TABLES.values(), ids=TABLES)
 @fewer_examples
 @given(data=st.data())
@@ -66,7 +66,7 @@ def test_damaged_tables(tmp_path, text, read, data):
     assert_both_parsers_agree(read, tmp_path / "a.txt", data.draw(damaged(text)))
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore::sceneaware_metrics.errors.InputWarning")
 @pytest.mark.parametrize(("content", "read"), JSON.values(), ids=JSON)
 @given(data=st.data())
 def test_damaged_json(tmp_path, content, read, data):

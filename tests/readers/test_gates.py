@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 import sceneaware_metrics as sam
-from sceneaware_metrics.readers.gates import read_gate
+from sceneaware_metrics.readers import read_gate
 
 RIGHT = {"007": {"home": 0.75, "bus": 0.25}, "008": {"home": 0, "bus": 1}}
 

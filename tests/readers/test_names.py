@@ -39,6 +39,15 @@ def test_clips_that_do_not_match(ref, est, message):
         counts(one_event(*ref), one_event(*est))
 
 
+@pytest.mark.parametrize("ending", ["_scores", "_birdnet_output", ".wav-pred"])
+def test_an_ending_that_all_names_share_is_left_out(ending):
+    plain, long = one_event("a_day", "b_day"), one_event(f"a_day{ending}", f"b_day{ending}")
+    assert counts(plain, long) == counts(long, plain) == (2, 0, 0)
+    assert "matched without" in sam.evaluate(plain, long).notices[0]
+    with pytest.raises(sam.InputError, match="lacks"):
+        counts(plain, one_event("a_night", "b_night"))
+
+
 def test_a_mac_decomposes_the_accents_of_file_names():
     assert counts(one_event("caf\xe9.wav"), one_event("cafe\u0301")) == (1, 0, 0)
 
@@ -97,8 +106,7 @@ def test_a_numeric_label_beside_a_silent_clip():
 
 def test_unknown_labels():
     ref, est = [("a", "home", 0, 1, "dishes")], [("a", 0, 1, "dishes"), ("a", 0, 1, "dishs")]
-    with pytest.raises(sam.InputError, match=r"row 2: .*'dishs'\. Did you mean 'dishes'"):
-        counts(ref, est, incidence=HOME)
+    assert counts(ref, est, incidence=HOME) == (1, 1, 0)  # it uses the known label too
     assert counts(ref, est) == (1, 1, 0)
     assert "'dishs'" in sam.evaluate(ref, est).notices[0]
     assert counts(ref, est, incidence=HOME, classes=["dishes"]) == (1, 0, 0)

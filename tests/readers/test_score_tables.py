@@ -7,15 +7,16 @@ import pandas as pd
 import pytest
 
 import sceneaware_metrics as sam
-from sceneaware_metrics.readers.annotations import Reading
-from sceneaware_metrics.readers.sources import read_system
+from sceneaware_metrics.readers import Reading, read_system
 
 TEXT = "file,start_time,end_time,wren,owl\na,3,6,0.1,0.8\nb,0,3,0.7,0\na,0,3,0.9,0\n"
 FOUND = [["a", 0, 3, "wren"], ["a", 3, 6, "owl"], ["b", 0, 3, "wren"]]
 
 
 def system(source, **settings):
-    return read_system(source, Reading(**settings), False)
+    return read_system(
+        source, Reading(columns_keyword="est_columns", offers_options=True, **settings), False
+    )
 
 
 def test_all_clips_in_one_table(saved):
@@ -56,11 +57,20 @@ def test_numbers_that_describe_events_are_no_scores(saved, text):
 
 
 @pytest.mark.parametrize(
-    "text", ["onset,offset,class_id\n0,1,3\n1,2,0\n", "onset,offset,snr\n0,1,0.5\n2,5,0.25\n"]
+    "text", ["onset,offset,class_id\n0,1,3\n1,2,0\n", "onset,offset,p\n0,3,0.5\n6,9,0.25\n"]
 )
 def test_numbers_that_may_be_either_are_refused(saved, text):
     with pytest.raises(sam.InputError, match="If it holds scores"):
         system(saved(text))
+
+
+def test_the_option_says_whether_a_file_holds_events_or_scores(write, cli):
+    folder = write({"ref.csv": "0,2,p\n", "est.csv": "onset,offset,p\n0,1,0.9\n1,2,0.1\n"})
+    ref = ["--ref", folder / "ref.csv", "--format", "json"]
+    assert "--scores" in cli(*ref, "--est", folder / "est.csv").err
+    assert cli(*ref, "--scores", folder / "est.csv").result["micro"]["tp"] == 1
+    as_events = cli(*ref, "--est", folder / "est.csv", "--est-columns", "confidence=p")
+    assert as_events.result["micro"]["tp"] == 2
 
 
 def test_scores_keep_their_precision():

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import sceneaware_metrics as sam
-from sceneaware_metrics.readers import sheet, text
+from sceneaware_metrics.readers import files, parsing
 
 CLEAN = "filename,onset,offset,event_label\na.wav,0.5,1.25,dog\nb.wav,2,3,NA\nc.wav,,,\n"
 ROWS = [("a.wav", 0.5, 1.25, "dog"), ("b.wav", 2, 3, "NA"), ("c.wav",)]
@@ -17,7 +17,7 @@ BARE = CLEAN.partition("\n")[2]
 def read(request, tmp_path, monkeypatch):
     """Reads text as a table, through the parser for small files and through that for large."""
     if request.param == "large":
-        monkeypatch.setattr(sheet, "LARGE", 0)
+        monkeypatch.setattr(parsing, "LARGE", 0)
 
     def rows(content, name="table.csv", **options):
         (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
@@ -31,6 +31,10 @@ SAME = {
     "clean": CLEAN,
     "tabs": CLEAN.replace(",", "\t"),
     "semicolons": CLEAN.replace(",", ";"),
+    "spaces": CLEAN.replace(",", " "),
+    "spaces, no header": BARE.replace(",", "  "),
+    "utf-16": CLEAN.encode("utf-16"),
+    "utf-16, big-endian": ("\ufeff" + CLEAN).encode("utf-16-be"),
     "decimal commas": CLEAN.replace(",", ";").replace("0.5", "0,5").replace("1.25", "1,25"),
     "decimal commas and tabs": CLEAN.replace(",", "\t").replace("0.5\t1.25", "0,5\t1,25"),
     "quoted decimal commas": CLEAN.replace("0.5,1.25", '"0,5","1,25"'),
@@ -124,32 +128,31 @@ REFUSED = {
     "open quote": (CLEAN.replace("dog", '"dog'), "line 2: a quotation mark opens"),
     "thousands": ("onset\toffset\tlabel\n999\t1,200\ta\n", "line 2: the comma in '1,200'"),
     "two decimal marks": ("onset;offset;label\n0,5;1.200;a\n", "line 2: the comma in '0,5'"),
-    "spaces as separator": (BARE.replace(",", " "), "line 1: .* commas, tabs or semicolons"),
     "one row with spaces": (
         BARE.replace("b.wav,2,3,", "b.wav 2 3 "),
         "line 2: .* neither an event",
     ),
     "first row with spaces": (BARE.replace("a.wav,0.5,1.25,", "a.wav 0.5 1.25 "), "line 1"),
     "footer": (CLEAN + "Exported by Anna\n", "line 5: .* neither an event"),
-    "unknown header": ("Datei,Von,Bis,Klasse\n" + BARE, "no onset.*onset=Von,offset=Bis"),
+    "unknown header": ("Datei,Von,Bis,Klasse\n" + BARE, "'Von', 'Bis'.*no onset.*onset=NAME"),
     "samples": ("file,start (samples),end (samples),label\n" + BARE, "the header .* no onset"),
     "weak labels": ("filename\tevent_labels\na.wav\tdog\n", "no onset and no offset"),
     "no label column": ("file,onset,offset,what\n" + BARE, "no 'event_label' column"),
     "two label columns": (
         "onset,offset,label,class\n0,1,a,b\n",
-        "event_label=label.*label_column=",
+        "'label', 'class'.*event_label=NAME",
     ),
-    "unknown file column": ("take,onset,offset,label\n" + BARE, "'take' seems to name clips"),
+    "unknown file column": ("take,onset,offset,label\n" + BARE, "filename=take"),
     "no header, confidence": ("a.wav,0.5,1.5,3,0.9\n", "line 1: .* Add a header"),
     "no header, index": ("0,a.wav,0.5,1.5,dog\n", "line 1: .* Add a header"),
     "two kinds of clip": ("recording,clip,onset,offset,label\nr,1,0,1,a\ns,1,0,1,a\n", "filename"),
     "folder and file": ("path,file,onset,offset,label\nx,1,0,1,a\nx,2,0,1,a\n", "filename"),
-    "another name for clips": ("utt_id,onset,offset,label\n1,0,1,a\n2,0,1,a\n", "seems to name"),
+    "another name for clips": ("utt_id,onset,offset,label\n1,0,1,a\n2,0,1,a\n", "filename=utt_id"),
     "title or silent clip": ("Annotations\nrec1,0,1,a\n", "line 1: .* a title or a silent clip"),
     "silent clip or title": ("silent01\n" + BARE, "line 1: .* a title or a silent clip"),
     "header again": (CLEAN + CLEAN, "line 5: 'onset' in the column"),
     "latin-1": (CLEAN.replace("dog", "café").encode("latin-1"), "not UTF-8"),
-    "utf-16": (CLEAN.encode("utf-16-le"), "not UTF-8"),
+    "utf-16 without a mark": (CLEAN.encode("utf-16-le"), "not UTF-8"),
     "audio": (b"RIFF\x24\x00\x00\x00WAVEfmt ", "audio"),
     "nested json": ('{"a":' * 100_000, "nested too deeply"),
     "nested json list": ("[" * 200_000, "nested too deeply"),
@@ -163,9 +166,9 @@ def test_is_refused_with_its_cause(read, content, message):
 
 
 def test_a_gzip_past_the_limit_is_refused(read, monkeypatch):
-    monkeypatch.setattr(text, "MAX_UNPACKED", 2 * text.MIB)
+    monkeypatch.setattr(files, "MAX_UNPACKED", 2 * files.MIB)
     with pytest.raises(sam.InputError, match=r"limit of 2 MiB\. Unpack it"):
-        read(gzip.compress(b"\n" * 4 * text.MIB), "table.gz")
+        read(gzip.compress(b"\n" * 4 * files.MIB), "table.gz")
 
 
 def test_a_cut_gzip_is_refused(read):

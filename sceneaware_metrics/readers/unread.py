@@ -1,0 +1,197 @@
+"""Refuse a table whose unread columns change what its rows mean.
+
+Scoring such a table would count rejected detections as events, or pool several annotators,
+channels or recordings. The rules look at the cells, so they work under any header. Notes,
+measurements and numbers of rows are never refused.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+
+import numpy as np
+import pandas as pd
+
+from ..core.annotations import Annotations, UnreadColumn
+from ..core.arrays import Array
+from ..core.names import is_audio, normalize_name, path_parts
+from ..errors import InputError, listed, option, quoted
+from .columns import GROUP, PLACE, PLAIN, EventColumns, Reading, is_detail, is_flag, split_condition
+from .table import MISSING, TIME_ROLES, find_role, is_index, simplify_header
+
+_CLIP_WORDS = re.compile(
+    r"file|path|clip|record|audio|wav|video|track|ytid|session|^(rec|utt|name$)", re.IGNORECASE
+)
+_NUMBER_AT_END = re.compile(r"[\W_]*\d+\W*$")
+# Among fewer rows than this, values that are all different may still be groups of one.
+FEW_ROWS = 5
+
+
+def check_unread_columns(
+    columns: EventColumns, events: Annotations, rows: Array, is_named_by_file: bool
+) -> list[UnreadColumn]:
+    """Apply the rules that need only one table, and return the columns that form groups.
+
+    Args:
+        rows: The table's row of each event.
+        is_named_by_file: Whether the table is one of a folder, and so is meant to be one clip.
+    """
+    table, reading = columns.table, columns.reading
+    is_one_clip = events.unnamed and "filename" not in columns.named
+    groups = []
+    for index in columns.unread:
+        header = table.header[index]
+        _check_repeated_time(columns, index)
+        is_unknown = not is_detail(header) and find_role(header) in (None, "group")
+        if columns.is_builtin(index) or not (is_unknown or is_one_clip):
+            continue
+        if (kind := table.classify(index)) in ("empty", "fractions"):
+            continue
+        values = table.names(index).select(rows)
+        values = values.rename(["" if text.lower() in MISSING else text for text in values.names])
+        column = UnreadColumn(columns.describe(index), values, events)
+        is_known_group = GROUP.fullmatch(simplify_header(header))
+        repeats = len(values.names) < np.count_nonzero(values.codes >= 0)
+        is_few = len(rows) < FEW_ROWS and (kind == "words" or is_flag(values.names))
+        if is_unknown and (is_known_group or repeats or is_few):
+            groups.append(column)
+        if not is_one_clip or len(values.names) < 2:
+            continue
+        # The keys of `pandas.concat` are an index that repeats, before the numbers of the rows.
+        is_key = repeats and is_index(header) and is_index([*table.header, "-"][index + 1])
+        names_clips = is_key or _CLIP_WORDS.search(header) or any(map(is_audio, values.names))
+        # A tool's table and a table in a folder are known to describe one recording.
+        is_open = is_unknown and not is_named_by_file and columns.format is PLAIN
+        may_split = is_open and (repeats or kind == "words") and not is_flag(values.names)
+        if names_clips or (reading.check_groups and (is_known_group or may_split)):
+            finding = "may separate clips or channels, but the table would be scored as one clip"
+            raise _refuse(column, reading, finding)
+    check_flags(groups, reading)
+    for column in groups if reading.check_groups else ():
+        _check_groups(column, reading, "filename" in columns.named)
+    return groups
+
+
+def _check_repeated_time(columns: EventColumns, index: int) -> None:
+    table, reading = columns.table, columns.reading
+    times = [table.header[column] for role, column in columns.found.items() if role in TIME_ROLES]
+    name = _strip_number(table.header[index])
+    if (
+        name
+        and name in map(_strip_number, times)
+        and reading.check_flags
+        and table.classify(index) != "empty"
+    ):
+        remedy = reading.advise("remove the column", ignore=columns.describe(index))
+        raise InputError(
+            f"{table.source}: the column {quoted(table.header[index])} repeats the name of a time "
+            f"column, and would not be read. Give each event a row of its own, or {remedy}."
+        )
+
+
+@lru_cache(maxsize=1024)
+def _strip_number(header: str) -> str:
+    return _NUMBER_AT_END.sub("", header[:200]).lower()
+
+
+def _refuse(column: UnreadColumn, reading: Reading, finding: str) -> InputError:
+    header, values = column.header, column.values.names
+    select = "remove the other rows"
+    if reading.offers_options:
+        select = f"pass {option(reading.where_keyword, f'{header}=VALUE')}"
+    clips = "If it tells recordings apart, add it to the file names."
+    if column.table.unnamed:
+        clips = f"If it names the clips, {reading.advise('call it filename', filename=header)}."
+    return InputError(
+        f"{column.table.source}: the unread column {quoted(header)} ({listed(values, 3)}) "
+        f"{finding}. To score only some rows, {select}. {clips} If it does not matter, "
+        f"{reading.advise('remove it', ignore=header)}."
+    )
+
+
+def _group_by_header(columns: Iterable[UnreadColumn]) -> dict[str, list[UnreadColumn]]:
+    groups = defaultdict(list)
+    for column in columns:
+        groups[normalize_name(column.header)].append(column)
+    return groups
+
+
+def check_flags(columns: Sequence[UnreadColumn], reading: Reading) -> None:
+    """Refuse a column that has both yes and no, in one table or across those of a folder."""
+    for header, same in _group_by_header(columns).items() if reading.check_flags else ():
+        values = sorted({value for column in same for value in column.values.names})
+        if not is_flag(values) or GROUP.fullmatch(simplify_header(header)):
+            continue
+        column = same[0]._replace(values=same[0].values._replace(names=values))
+        # A detector's reviewed table is the reference with its filter, and the estimate without.
+        if header not in (
+            normalize_name(split_condition(text)[0]) for text in reading.filtered_flags
+        ):
+            raise _refuse(column, reading, "says yes in some rows and no in others")
+        notice = f"Every row of the estimate counts, whatever its {quoted(column.header)}."
+        column.table.notices.append(notice)
+
+
+def _check_groups(column: UnreadColumn, reading: Reading, is_filename_given: bool) -> None:
+    """Refuse a column that separates overlapping events, or the recordings of one name."""
+    if len(column.values.names) < 2:
+        return
+    events, values = column.table.events, column.values.codes
+    name = simplify_header(column.header)
+    # Recorders name files by the time, so each site has files of the same names.
+    if PLACE.fullmatch(name) and not is_filename_given:
+        places = pd.DataFrame({"clip": events.clip, "place": values})[values >= 0]
+        if places.drop_duplicates()["clip"].duplicated().any():
+            raise _refuse(column, reading, "has several values for one file name")
+    tracks = events.clip * len(column.table.labels) + events.label
+    pooled, apart = _count_overlaps(tracks, values, events.onset, events.offset)
+    # Under an unknown header, a few overlaps may be separated by chance.
+    is_systematic = pooled >= max(10 * apart, len(events) / 20)
+    if pooled > apart and (is_systematic or GROUP.fullmatch(name)):
+        raise _refuse(column, reading, "separates events of one class that overlap in time")
+
+
+def _count_overlaps(tracks: Array, values: Array, onset: Array, offset: Array) -> list[int]:
+    """Count the events that overlap an earlier one of their track: any, and one of equal value."""
+    counts = []
+    order = onset.argsort(kind="stable")
+    ends = pd.Series(np.maximum(offset, onset + 1)[order])  # weak labels have no length
+    for keys in [tracks[order]], [tracks[order], values[order]]:
+        reach = ends.groupby(keys).cummax().groupby(keys).shift()
+        counts.append(int((onset[order] < reach).sum()))
+    return counts
+
+
+def check_both_sides(reference: Annotations, estimate: Annotations, reading: Reading) -> None:
+    """Refuse an unread column that splits a clip in the same way in the reference and the estimate.
+
+    `reading` is that of the reference.
+    """
+    estimated = _group_by_header(estimate.unread)
+    for header, columns in _group_by_header(reference.unread).items():
+        if header not in estimated or not reading.check_groups:
+            continue
+        sides = [_list_split_events(side) for side in (columns, estimated[header])]
+        first, second = (side.groupby("filename")["value"].agg(frozenset).items() for side in sides)
+        events = pd.concat(sides)
+        events = events[events["filename"].isin([clip for clip, _ in {*first} & {*second}])]
+        tracks = events.groupby(["filename", "event_label"]).ngroup().to_numpy()
+        times = (events[name].to_numpy() * 1e6 for name in ("onset", "offset"))
+        pooled, apart = _count_overlaps(tracks, events["value"].to_numpy(), *times)
+        # Under an unknown header, it must also decide which events meet.
+        if pooled > apart or (len(events) and GROUP.fullmatch(simplify_header(header))):
+            finding = f"splits {quoted(events['filename'].iloc[0])} in the estimate too"
+            raise _refuse(columns[0], reading, finding)
+
+
+def _list_split_events(columns: list[UnreadColumn]) -> pd.DataFrame:
+    """List the events, with their values, of the clips in which a column has several values."""
+    frames = []
+    for _, values, table in [
+        column for column in columns if len(column.values.names) > 1
+    ] or columns[:1]:
+        clips = ["".join(path_parts(clip)[-1:]) for clip in table.clips]
+        frames.append(table.events.to_frame(clips, table.labels).assign(value=values.to_list()))
+    events = pd.concat(frames)
+    return events[events.groupby("filename")["value"].transform("nunique") > 1]

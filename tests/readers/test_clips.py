@@ -1,0 +1,26 @@
+"""Tables of clips."""
+
+import pytest
+
+from sceneaware_metrics.readers import read_clips
+
+
+def test_further_columns_are_kept_as_text(saved):
+    clips = read_clips(saved(",file,duration,site,gain\n0,a,10,007,1.50\n1,b,2.5,,2\n"))
+    assert clips.columns == {
+        "duration": {"a": 10_000_000, "b": 2_500_000},
+        "site": {"a": "007"},
+        "gain": {"a": "1.50", "b": "2"},
+    }
+    assert read_clips({"a": {"duration": 1, "year": 2020}}).columns["year"] == {"a": "2020"}
+
+
+def test_a_column_with_two_values_for_a_clip_is_left_out(saved):
+    clips = read_clips(saved("file,scene,onset,site\na,home,0,x\na,home,5,x\nb,bus,0,y\n"))
+    assert clips.columns == {"site": {"a": "x", "b": "y"}}
+    assert clips.scenes == [("a", "home"), ("b", "bus")]
+
+
+@pytest.mark.parametrize("header", ["", "filename\n", "File name\n"])
+def test_a_list_of_names_is_not_split_at_spaces(saved, header):
+    assert read_clips(saved(f"{header}audio 1.wav\nb c.wav\n")).names == ["audio 1.wav", "b c.wav"]
