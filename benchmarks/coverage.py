@@ -6,6 +6,7 @@ python -m benchmarks.coverage [SEED [FRACTION OF THE TRIALS [PART OF A ROW'S NAM
 """
 
 import sys
+import warnings
 from zlib import crc32
 
 import numpy as np
@@ -34,11 +35,11 @@ def list_regimes(generator):
     ref, est = made.desed_events()
     yield "DESED, events", Population(ref, est, 1168, per_clip | event), COUNTED, 1000
     scores = made.noisy_scores(ref, generator)
-    yield "DESED, scores", Population(ref, scores, 1168, per_clip), COUNTED + AREAS, 400
+    yield "DESED, scores", Population(ref, scores, 1168, per_clip), COUNTED + AREAS, 500
     best = per_clip | {"threshold": "best"}
     yield "DESED, 300 clips, best thresholds", Population(ref, scores, 300, best), COUNTED, 1000
     points = made.desed_operating_points()[2::5]
-    yield "DESED, PSDS2", Population(ref, points, 1168, per_clip | {"preset": "psds2"}), PSDS, 400
+    yield "DESED, PSDS2", Population(ref, points, 1168, per_clip | {"preset": "psds2"}), PSDS, 500
 
     ref, est = made.tut()
     for name, options in ("segments", {}), ("events", event):
@@ -55,13 +56,13 @@ def list_regimes(generator):
         est = made.perturbed(ref, generator, labels)
         for criterion in "segment", "event":
             population = Population(ref, est, 2693, options | {"criterion": criterion})
-            yield f"AudioSet, {criterion}s, confused with {name} classes", population, COUNTED, 400
+            yield f"AudioSet, {criterion}s, confused with {name} classes", population, COUNTED, 500
 
     ref, options = made.balanced(generator), {"clips": 10.0, "preset": "psds1"}
     options["incidence"] = sam.Incidence.from_annotations(ref)
     similar, equal = (made.noisy_scores(ref, generator, spread) for spread in (0.3, 0))
-    yield "Similar classes, 1,168 clips", Population(ref, similar, 1168, options), PSDS, 400
-    yield "Equal classes, 1,168 clips", Population(ref, equal, 1168, options), PSDS, 400
+    yield "Similar classes, 1,168 clips", Population(ref, similar, 1168, options), PSDS, 500
+    yield "Equal classes, 1,168 clips", Population(ref, equal, 1168, options), PSDS, 500
     yield "Equal classes, 400 clips", Population(ref, equal, 400, options), PSDS, 1000
 
     for name, recordings in {
@@ -89,7 +90,7 @@ def measure_intervals(population, names, trials, generator):
         by_class += zip(result.classes, *columns, strict=True)
     table = summarise(overall)
     table.loc[f"each class's {measure}"] = summarise(by_class).agg(
-        {"covers": "mean", "width": "median"}
+        {"covers": "mean", "width": "median", "median": "median"}
     )
     return table, noticed / trials
 
@@ -100,19 +101,39 @@ def summarise(intervals):
     values = table.groupby("name")["value"]
     table["covers"] = values.transform("mean").between(table["low"], table["high"])
     table["width"] = (table["high"] - table["low"]) / (2 * 1.96 * values.transform("std"))
-    return table.groupby("name", sort=False)[["covers", "width"]].mean()
+    return table.groupby("name", sort=False).agg(
+        covers=("covers", "mean"), width=("width", "mean"), median=("width", "median")
+    )
 
 
 def tabulate_intervals(seed, fraction, only):
-    yield "Regime", "Test sets", "Notice %", "Value", "Covers %", "Width / spread", "Goal"
+    yield (
+        "Regime",
+        "Test sets",
+        "Notice %",
+        "Value",
+        "Covers %",
+        "Mean width",
+        "Median width",
+        "Goal",
+    )
     for regime, population, names, trials in list_regimes(np.random.default_rng(seed)):
         if only not in regime:
             continue
         trials = round(trials * fraction)
         table, noticed = measure_intervals(population, names, trials, make_generator(seed, regime))
-        for name, covers, width in table.itertuples():
+        for name, covers, width, median in table.itertuples():
             verdict = "met" if covers >= 0.9 and width <= 1.5 else "**missed**"
-            yield regime, trials, percent(noticed), name, percent(covers), f"{width:.2f}", verdict
+            yield (
+                regime,
+                trials,
+                percent(noticed),
+                name,
+                percent(covers),
+                f"{width:.2f}",
+                f"{median:.2f}",
+                verdict,
+            )
 
 
 def estimate_f(hits, false, true, first_unit=0):
@@ -193,6 +214,30 @@ def tabulate_rankings(seed, fraction, only):
         yield name, trials, *map(percent, [*np.mean(found, axis=0), covers])
 
 
+def tabulate_differences(seed, fraction, only):
+    """Compare two equally good systems, overall and class by class."""
+    yield "Regime", "Test sets", "Row", "False alarm %", "Covers 0 %"
+    trials = round(600 * fraction)
+    for name, recordings in {
+        "100 recordings, 120 species": Recordings(100, species=120),
+        "25 recordings, very unequal": Recordings(25, size_spread=1.5),
+    }.items():
+        if only not in f"differences {name}":
+            continue
+        generator, tables = make_generator(seed, name), []
+        for trial in range(trials):
+            ref, (first, second), options = recordings.simulate(generator, systems=2)
+            options |= {"rank_by": "macro.f_score", "bootstrap": DRAWS, "seed": trial}
+            board = sam.compare(ref, {"first": first, "second": second}, **options)
+            tables.append(board.differences("first").assign(trial=trial))
+        table = pd.concat(tables).dropna(subset="low")
+        for is_overall, rows in table.groupby(table["class"].isna()):
+            alarms = rows.groupby("trial")["p_value"].min() <= NOTABLE_P
+            covers = (rows["low"] <= 0) & (rows["high"] >= 0)
+            row = "macro F" if is_overall else "F of the classes"
+            yield name, trials, row, percent(alarms.mean()), percent(covers.mean())
+
+
 def make_generator(seed, row):
     """Give each row its own random numbers, so that it can be run alone."""
     return np.random.default_rng([seed, crc32(row.encode())])
@@ -203,7 +248,8 @@ def percent(fraction):
 
 
 def main(seed=SEED, fraction=1.0, only=""):
-    for tabulate in tabulate_intervals, tabulate_rankings:
+    warnings.simplefilter("ignore", sam.InputWarning)  # simulated data has repeated rows
+    for tabulate in tabulate_intervals, tabulate_rankings, tabulate_differences:
         table = tabulate(int(seed), float(fraction), only)
         head = next(table)
         print(f"\n| {' | '.join(head)} |\n|{':--|' * len(head)}")

@@ -202,7 +202,7 @@ def score_submission(
                 if catch_all or run:
                     _ = result.value  # now, so that a fault in it cannot stop the whole ranking
                 if has_others or run:
-                    getattr(result.uncertainty, "precompute", bool)()  # TEMPORARY
+                    result.uncertainty.precompute()
                     evaluation.release_scores()
                 results.append(result)
 

@@ -2,19 +2,18 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.counts import FALSE_ALARM
+from ..core.counts import FALSE_ALARM, MISS
 from ..core.measures import AREAS, AVERAGES, PSDS_VALUES, RATES, is_threshold_free
 from ..errors import listed, option
 from ..scoring.evaluation import Evaluation
-from .estimates import Estimate, Method, Spread, count_effective_units, weighted_sum
+from .estimates import Estimate, Method, Spread, count_effective_units
 from .jackknife import LeftOut, Units, leave_out_by_class, leave_out_by_scene
 from .jackknife_curves import leave_out_areas, leave_out_psds
-
-__all__ = ["Estimate", "Uncertainty", "weighted_sum"]
 
 UNBOUNDED = ("error_rate", "insertion_rate", "fp_per_hour")
 FEW_UNITS = 20
@@ -55,6 +54,11 @@ class Uncertainty:
         if self.method is not None:
             _ = self._areas, self._psds
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Pickle with all that needs the scores, because the evaluation is pickled without them."""
+        self.precompute()
+        return vars(self)
+
     def estimate(self, name: str) -> Estimate:
         """Return a value with its changes. Raise KeyError if there is no such name."""
         level, _, rest = name.partition(".")
@@ -62,9 +66,16 @@ class Uncertainty:
             label, _, measure = rest.rpartition(".")
             if label not in (labels := self.list_labels(level)):
                 raise KeyError(name)
-            return self.estimate_column(level, measure, labels.index(label))
-        if name == "f_without_severe":
-            return self.estimate_column("micro", name, 0)
+            evaluation, column = self._evaluation, labels.index(label)
+            is_class = level == "class"
+            values = (
+                evaluation.by_class(measure) if is_class else evaluation.totals.by_scene[measure]
+            )
+            if self.method is None:
+                return Estimate(float(values[column]))
+            return self._estimate_column(level, measure, column)
+        if name == "f_without_severe" and self.method:
+            return self._estimate_column("micro", name, 0)
 
         value = self._evaluation.value(name)
         if self.method is None or np.isnan(value):
@@ -82,16 +93,6 @@ class Uncertainty:
         steps = _compute_steps(left_out)[~np.isnan(left_out.values)]
         sizes = np.bincount(left_out.sizes.unit, left_out.sizes.amount, len(changes))
         return self._assemble(measure, value, changes, sizes, steps.max() / len(steps))
-
-    def estimate_column(self, level: str, measure: str, column: int) -> Estimate:
-        """Return the estimate of one class or scene, by its index in `list_labels`."""
-        if self.method is None:
-            return Estimate(np.nan)
-        left_out = self._leave_out(level, measure)
-        unit, columns, amount, width = left_out.sizes
-        sizes = np.bincount(unit, amount * (columns == column % width), len(self._units))
-        value, step = float(left_out.values[column]), 1 / (sizes.sum() or np.nan)
-        return self._assemble(measure, value, left_out.select(column), sizes, step)
 
     def compute_intervals(self, level: str, measure: str) -> Array:
         """Return the values, lower ends and upper ends for all classes or all scenes at once."""
@@ -114,6 +115,13 @@ class Uncertainty:
     def list_labels(self, level: str) -> list[str]:
         """List the names of the classes if `level` is "class", and else those of the scenes."""
         return self._evaluation.classes if level == "class" else self._evaluation.reference.scenes
+
+    def _estimate_column(self, level: str, measure: str, column: int) -> Estimate:
+        left_out = self._leave_out(level, measure)
+        cells = left_out.sizes
+        sizes = cells.write_column(column % cells.columns, np.zeros(len(self._units)))
+        value, step = float(left_out.values[column]), 1 / (sizes.sum() or np.nan)
+        return self._assemble(measure, value, left_out.select(column), sizes, step)
 
     def _assemble(
         self, measure: str, value: float, changes: Array, sizes: Array, step: float
@@ -163,16 +171,18 @@ class Uncertainty:
         elif len(units) < FEW_UNITS:
             yield f"With only {len(units)} {units.noun}s, the intervals are rough guides."
         elif counts is not None and not is_threshold_free(self._evaluation.rules.rank_by):
-            false = counts.amount * (counts.outcome == FALSE_ALARM)
-            sizes = np.bincount(units.index[counts.where.clip], false)
-            effective = count_effective_units(sizes.sum(), sizes @ sizes)
-            if effective < min(FEW_UNITS, np.count_nonzero(sizes) / 2):
-                yield (
-                    f"A few {units.noun}s hold most of the false positives: the effective number "
-                    f"of {units.noun}s is {effective:.1f}. Other {units.noun}s may have larger "
-                    "bursts, so the intervals may be too narrow, above all for precision and "
-                    "false positives per hour."
-                )
+            for outcome, errors in (FALSE_ALARM, "false positives"), (MISS, "misses"):
+                amount = counts.amount * (counts.outcome == outcome)
+                sizes = np.bincount(units.index[counts.where.clip], amount)
+                effective = count_effective_units(sizes.sum(), sizes @ sizes)
+                # Errors that are merely rare have few effective units too, but those do no harm.
+                if effective < min(FEW_UNITS, np.count_nonzero(sizes) / 2):
+                    yield (
+                        f"A few {units.noun}s hold most of the {errors}: the effective number of "
+                        f"{units.noun}s is {effective:.1f}. Other data may have larger bursts of "
+                        "errors, so the intervals may miss more often than 1 time in 20."
+                    )
+                    return
 
     def _check_method(self) -> Iterator[str]:
         rules = self._evaluation.rules

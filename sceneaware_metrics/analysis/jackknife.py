@@ -38,7 +38,7 @@ class Units:
 
 
 class Cells(NamedTuple):
-    """A sparse table of units x columns, where the columns are classes or scenes."""
+    """A sparse table of units x columns, sorted by column. Columns are classes or scenes."""
 
     unit: Array
     column: Array
@@ -48,14 +48,22 @@ class Cells(NamedTuple):
     @staticmethod
     def gather(unit: Array, column: Array, columns: int) -> tuple[Cells, Array]:
         """Count the rows in each distinct cell. Also return the index of each row's cell."""
-        keys, cell = np.unique(unit * columns + column, return_inverse=True)
-        return Cells(keys // columns, keys % columns, np.bincount(cell), columns), cell
+        units = unit.max(initial=0) + 1
+        keys, cell = np.unique(column * units + unit, return_inverse=True)
+        return Cells(keys % units, keys // units, np.bincount(cell), columns), cell
+
+    def write_column(self, column: int, per_unit: Array) -> Array:
+        """Write the cells of one column into an array over the units, and return that array."""
+        rows = slice(*self.column.searchsorted([column, column + 1]))
+        per_unit[self.unit[rows]] = self.amount[rows]
+        return per_unit
 
     def fill(self, amount: Any) -> Cells:
         """Return the same cells with other amounts."""
         return self._replace(amount=amount)
 
     def sum_columns(self) -> Array:
+        """Return the sum of each column."""
         return np.bincount(self.column, self.amount, self.columns)
 
 
@@ -85,10 +93,7 @@ class LeftOut:
 
     def select(self, column: int) -> Array:
         """Return the change of one column without each unit."""
-        changes: Array = self.usual[self.kind, column] * self.factor
-        listed = self.cells.column == column
-        changes[self.cells.unit[listed]] = self.cells.amount[listed]
-        return changes
+        return self.cells.write_column(column, self.usual[self.kind, column] * self.factor)
 
     def sum_powers(self) -> Iterator[Array]:
         """Yield each column's number of defined changes, their sum, and their sum of squares."""

@@ -28,7 +28,9 @@ class Standing(NamedTuple):
     rank_high: float
 
 
-def standings(systems: Sequence[Sequence[Estimate]], lower_is_better: bool) -> list[Standing]:
+def compute_standings(
+    systems: Sequence[Sequence[Estimate]], lower_is_better: bool
+) -> list[Standing]:
     """Rank systems that have one estimate per run, all on the same units."""
     means = [average_runs(runs) for runs in systems]
     values = np.array([mean.value for mean in means])
@@ -36,7 +38,7 @@ def standings(systems: Sequence[Sequence[Estimate]], lower_is_better: bool) -> l
         (mean.run_variance * len(runs)) ** 0.5 if len(runs) > 1 else np.nan
         for mean, runs in zip(means, systems, strict=True)
     ]
-    ranks = ranks_of(-values if lower_is_better else values)
+    ranks = rank_values(-values if lower_is_better else values)
     ends = [mean.interval or (np.nan, np.nan) for mean in means]
 
     p_values = compare_all_pairs(means)
@@ -50,19 +52,30 @@ def standings(systems: Sequence[Sequence[Estimate]], lower_is_better: bool) -> l
     return [Standing(*row) for row in rows.tolist()]
 
 
-def method_notes(draws: int) -> list[str]:
-    """Explain the p-values of a ranking."""
-    notes = ["p: paired bootstrap against the leader, corrected for all pairs of systems."]
-    if (floor := 1 / (draws + 1)) > NOTABLE_P:
-        notes.append(f"With so few resamples, no p is below {floor:.3f}.")
-    return notes
-
-
-def ranks_of(values: Array) -> Array:
+def rank_values(values: Array) -> Array:
     """Rank the highest as 1. Equal values share the best of their ranks, and NaN has none."""
     rising = np.sort(values[~np.isnan(values)])
     better = len(rising) - rising.searchsorted(values + SAME, "right")
     return np.where(np.isnan(values), np.nan, better + 1)
+
+
+def subtract_pairs(pairs: Iterable[Sequence[Estimate]]) -> Array:
+    """Return a row of difference, low, high and p-value for each pair of estimates.
+
+    The p-values are corrected for the number of pairs. The 95 % intervals are not.
+    """
+    rows = []
+
+    def subtract(pair: Sequence[Estimate]) -> Estimate:
+        difference, ends = weighted_sum(pair, [1, -1]), np.full(2, np.nan)
+        # A class that occurs in one unit cannot show how the difference varies.
+        if difference.method and (spread := difference.spread).units > 1:
+            ends = spread.compute_t_interval(difference.method)
+        rows.append([difference.value, *ends.clip(-pair[1].highest, pair[0].highest)])
+        return difference
+
+    p_values = compute_p_values(map(subtract, pairs))
+    return np.column_stack([np.reshape(rows, (-1, 3)), p_values])
 
 
 def compare_all_pairs(systems: Sequence[Estimate]) -> Array:

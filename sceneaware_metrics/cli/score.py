@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -77,6 +78,13 @@ GROUPS[Topic.POSTPROCESSING.value] += [
         multiple=True,
     ),
 ]
+GROUPS[Topic.UNCERTAINTY.value].append(
+    make_flag(
+        "--against",
+        "NAME",
+        "Show how every other system differs from this one, overall and class by class.",
+    )
+)
 GROUPS[Topic.OUTPUT.value] += [
     make_flag("--report", "FILE.html", "Write a report with plots."),
     make_flag("--errors", "FILE.csv", "Write each false positive and each miss."),
@@ -120,6 +128,7 @@ def score(
     format: str | None,
     output: str | None,
     curve_points: int | None,
+    against: str | None,
     **values: Any,
 ) -> None:
     """Score sound event detection. HM is an F-score in which severe false
@@ -168,15 +177,22 @@ def score(
         ref, named[Path(pairs).name] = read_pairs(  # type: ignore[assignment]
             pairs, confidence="threshold" in options, **options
         )
+    if against is not None and (against not in named or len(named) < 2):
+        raise SettingError(
+            f"--against needs the name of one of several systems. There are: {listed(named, 20)}."
+        )
     board = compare(ref, named, rules=challenge, **options)
     if not board.results and len(board.systems) == 1:
         raise InputError(board.failures[0].message)
 
+    if against is not None and against not in board.run_counts:
+        say("Notice", f"There are no differences, because {against} could not be scored.")
+        against = None
     if board.results:
         _write_extra_files(board, files)
         if write_report:
-            write_report(board, files["report"])
-    write_result(board.render, format, output)
+            write_report(board, files["report"], against=against)
+    write_result(partial(board.render, against=against), format, output)
     _say_notices(board)
     if not shares_screen_with_stderr(format, output):  # there, the output has just named them
         say("Error", *(f"{each.system} is not ranked: {each.message}" for each in board.failures))

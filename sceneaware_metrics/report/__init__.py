@@ -3,6 +3,7 @@
 from .canvas import NothingToPlot
 from .causes import plot_boundaries, plot_causes, plot_confusions, plot_recall_by_length
 from .curves import plot_psd_roc, plot_threshold_curves
+from .differences import plot_differences
 from .false_positives import plot_false_positives
 from .page import write_report
 from .rates import plot_class_overview, plot_class_scores, plot_leaderboard
@@ -15,6 +16,7 @@ __all__ = [
     "plot_class_overview",
     "plot_class_scores",
     "plot_confusions",
+    "plot_differences",
     "plot_false_positives",
     "plot_leaderboard",
     "plot_psd_roc",

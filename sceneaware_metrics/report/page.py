@@ -21,6 +21,8 @@ from ..results.leaderboard import Leaderboard, Ranking
 from ..results.markup import Section, to_html
 from ..results.ranking_tables import (
     describe_failures,
+    tabulate_classes_by_system,
+    tabulate_differences,
     tabulate_gains,
     tabulate_presets,
     tabulate_ranking,
@@ -41,6 +43,7 @@ from .canvas import (
 )
 from .causes import plot_boundaries, plot_causes, plot_confusions, plot_recall_by_length
 from .curves import plot_psd_roc, plot_threshold_curves
+from .differences import plot_differences
 from .false_positives import plot_false_positives
 from .rates import plot_class_overview, plot_class_scores, plot_leaderboard
 from .text import (
@@ -68,6 +71,11 @@ _RANKING = [
         plot_psd_roc, "PSD-ROCs of the systems", "A band spans a system's runs, if it has several."
     ),
 ]
+_DIFFERENCES = _Plot(
+    plot_differences,
+    "Where the systems differ",
+    "The best other systems are shown. A class's p-value is corrected for the number of classes.",
+)
 _CAUSES = _Plot(plot_causes, "Causes of errors", "The costliest is at the top.")
 _DIAGNOSIS = [
     _Plot(
@@ -123,13 +131,17 @@ class _Chapter(NamedTuple):
 
     title: str
     ranking: list[Section]
+    by_class: list[Section]
     pictures: list[_Picture]
     systems: list[_System]
 
 
 @drawing_lock()
 def write_report(
-    scored: Leaderboard | Result, path: FilePath, detailed: int | None = DETAILED
+    scored: Leaderboard | Result,
+    path: FilePath,
+    detailed: int | None = DETAILED,
+    against: str | None = None,
 ) -> None:
     """Write one HTML page that needs no other file. The same input gives the same bytes.
 
@@ -137,6 +149,8 @@ def write_report(
         scored: What `evaluate` or `compare` returned.
         path: The file to write.
         detailed: How many of the best systems of each ranking get plots, or None for all.
+        against: The system that the plot of differences compares the others with, in place of the
+            best one. It also adds the tables of those differences.
 
     >>> from pathlib import Path
     >>> from tempfile import TemporaryDirectory
@@ -151,6 +165,7 @@ def write_report(
     if detailed is not None and not (isinstance(detailed, Integral) and detailed >= 0):
         raise SettingError(f"detailed must be at least 0, or None for all, not {quoted(detailed)}.")
     board = Leaderboard([scored]) if isinstance(scored, Result) else scored
+    compared = [] if against is None else board.select_rankings(against)
     numbers = count(1)
     defaults = dict(dict.items(matplotlib.rcParamsDefault))  # any other access starts a backend
     del defaults["backend"], defaults["interactive"]
@@ -159,7 +174,12 @@ def write_report(
         rankings = sorted(board.rankings, key=lambda ranking: bool(ranking.runs))
         if board.is_single:  # its total is in the overview, and there is nothing to rank
             rankings = [ranking for ranking in rankings if ranking.runs]
-        chapters = [_build_chapter(board, ranking, detailed, numbers) for ranking in rankings]
+        chapters = [
+            _build_chapter(
+                board, ranking, detailed, against if ranking in compared else None, numbers
+            )
+            for ranking in rankings
+        ]
     templates = Environment(
         loader=PackageLoader(__package__, ""),
         autoescape=True,
@@ -182,23 +202,32 @@ def write_report(
 
 
 def _build_chapter(
-    board: Leaderboard, ranking: Ranking, detailed: int | None, numbers: Iterator[int]
+    board: Leaderboard,
+    ranking: Ranking,
+    detailed: int | None,
+    against: str | None,
+    numbers: Iterator[int],
 ) -> _Chapter:
     """Build a ranking's tables and plots, and those of its systems. `numbers` numbers figures."""
     table, *notes = tabulate_ranking(ranking)
-    sections, pictures, systems = [], [], []
+    sections, by_class, pictures, systems = [], [], [], []
     if not board.is_single:
         sections = [table._replace(title=""), *notes]
         if any(run.has_causes for runs in ranking.runs.values() for run in runs):
             sections.append(tabulate_gains(ranking)._replace(title="Gain by cause"))
         pictures = _draw_pictures(_RANKING, numbers, board, ranking.name)
+        pictures += _draw_pictures([_DIFFERENCES], numbers, board, against, ranking.name)
+        if len(ranking.runs) > 1:
+            by_class.append(tabulate_classes_by_system(ranking))
+        if against is not None:
+            by_class += tabulate_differences(ranking, against)
     for place, (system, mean) in enumerate(ranking.table[["system", "value"]].to_numpy()):
         runs = sorted(ranking.runs.get(system, []), key=lambda run: abs(run.value - mean))
         is_detailed = detailed is None or place < detailed
         remark = f"nearest to the mean of {len(runs)} runs" if len(runs) > 1 else ""
         systems += [_build_system(run, remark, is_detailed, numbers) for run in runs[:1]]
         systems += [_build_system(run, "", False, numbers) for run in runs[1:]]
-    return _Chapter(table.title, sections, pictures, systems)
+    return _Chapter(table.title, sections, by_class, pictures, systems)
 
 
 def _build_system(

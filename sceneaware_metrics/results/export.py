@@ -29,6 +29,16 @@ RANKING_COLUMNS = [
     "preset", "rank", "system", "rank_by", "value", "low", "high", "p_value",
     "f_score", "hm", "iou", "f_rank", "hm_rank", "rank_low", "rank_high", "runs", "std",
 ]  # fmt: skip
+DIFFERENCE_COLUMNS = [
+    "preset",
+    "system",
+    "against",
+    "class",
+    "difference",
+    "low",
+    "high",
+    "p_value",
+]
 _LONG_COLUMNS = [*RANKING_COLUMNS, "average", "signature", "counted_by"]
 """The columns that a long table always has. `average` and `counted_by` describe F, HM and IoU."""
 _WIDE_COLUMNS = (
@@ -97,12 +107,13 @@ def _quote(cell: Any) -> Any:
     return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
 
 
-def leaderboard_to_dict(board: Leaderboard) -> Record:
+def leaderboard_to_dict(board: Leaderboard, against: str | None) -> Record:
     """Convert a leaderboard to the content of its JSON."""
     return {
         "format_version": FORMAT_VERSION,
         "results": [*map(result_to_dict, board.results)],
         "ranking": [row for ranking in board.rankings for row in to_records(ranking.table)],
+        "differences": None if against is None else to_records(board.differences(against)),
         "failures": [failure._asdict() for failure in board.failures],
     }
 
@@ -131,6 +142,18 @@ def result_to_dict(result: Result) -> Record:
         "psd_roc": None if result.psd_roc is None else to_records(result.psd_roc),
         "thresholds": result.thresholds and dict(result.thresholds),
         "intervals": {name: list(interval) for name, interval in result.intervals.items()},
+        "class_intervals": _nest_intervals(result.class_intervals),
+        "scene_intervals": _nest_intervals(result.scene_intervals),
+    }
+
+
+def _nest_intervals(table: pd.DataFrame) -> dict[str, Record]:
+    """List the intervals that are defined by class or scene, and then by measure."""
+    measures = table.columns.get_level_values(0)[::2].tolist()
+    rows = table.to_numpy().reshape(len(table), len(measures), 2).tolist()
+    return {
+        label: {n: ends for n, ends in zip(measures, row, strict=True) if not math.isnan(ends[0])}
+        for label, row in zip(table.index, rows, strict=True)
     }
 
 
@@ -225,6 +248,9 @@ def _tabulate_result(result: Result) -> pd.DataFrame:
         for end, value in zip(("low", "high"), interval, strict=True):
             overall.setdefault(f"{average or 'psds'}_{end}", {})[measure] = value
     details = {"class": result.by_class, "scene": result.by_scene}
+    for intervals in result.class_intervals, result.scene_intervals:
+        for end in "low", "high":
+            details[f"{intervals.index.name}_{end}"] = intervals.swaplevel(axis=1)[end]
     if result.is_diagnosed:
         details["cause"] = result.causes
     details["scene_class"] = result.by_scene_class

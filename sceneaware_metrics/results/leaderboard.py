@@ -11,13 +11,20 @@ import numpy as np
 import pandas as pd
 
 from ..analysis.causes import CAUSES
-from ..analysis.intervals import Estimate, weighted_sum
-from ..analysis.ranks import Standing, ranks_of, standings
+from ..analysis.estimates import Estimate, average_runs, weighted_sum
+from ..analysis.ranks import (
+    Standing,
+    compare_all_pairs,
+    compute_standings,
+    rank_values,
+    subtract_pairs,
+)
 from ..core.measures import lower_is_better
-from ..errors import InputError, listed, option, quoted
+from ..errors import InputError, SettingError, listed, option, quoted
 from ..scoring.rules import Rules
 from .export import (
     CSV_FORMATS,
+    DIFFERENCE_COLUMNS,
     RANK_COLUMNS,
     RANKING_COLUMNS,
     leaderboard_to_dict,
@@ -97,17 +104,63 @@ class Leaderboard:
         """Whether there is only one run of one system, and so nothing to rank."""
         return len(self.systems) == 1 and not any(result.run for result in self.results)
 
-    def to_dict(self) -> dict[str, Any]:
-        """Return the content of the command's JSON."""
-        return leaderboard_to_dict(self)
+    def differences(self, against: str) -> pd.DataFrame:
+        """Compare every other system with the system `against`, overall and class by class.
 
-    def render(self, format: str = "text", bold: Callable[[str], str] = str) -> str:
-        """Return the command's output: "text", "json", "csv", "long-csv", "markdown" or "latex"."""
+        Returns:
+            For each preset and system, a row for the ranking value, whose `class` is None, and a
+            row for each class's value of the same measure. `difference` is `system` minus
+            `against`. With `bootstrap` or `jackknife`, `low` and `high` are its 95 % interval.
+            With `bootstrap`, `p_value` is corrected for all pairs of systems in the first row, and
+            for the number of classes in the others.
+
+        >>> ref = [(0, 2, "cat"), (0, 2, "dog")]
+        >>> board = sam.compare(ref, {"old": ref[:1], "new": ref[1:]})
+        >>> board.differences("old")[["system", "class", "difference"]]
+          system class  difference
+        0    new  None         0.0
+        1    new   cat        -1.0
+        2    new   dog         1.0
+        """
+        tables = [
+            ranking.subtract(system, against)
+            for ranking in self.select_rankings(against)
+            for system in ranking.systems
+            if system != against
+        ]
+        if not tables:
+            return pd.DataFrame(columns=DIFFERENCE_COLUMNS)
+        return pd.concat(tables, ignore_index=True)
+
+    def select_rankings(self, system: str) -> list[Ranking]:
+        """Select the rankings that have this system. Refuse a name that none of them has."""
+        if rankings := [ranking for ranking in self.rankings if system in ranking.estimates]:
+            return rankings
+        reasons = [f" {failure.message}" for failure in self.failures if failure.system == system]
+        raise SettingError(
+            f"{option('against', system)} needs one of the ranked systems: "
+            f"{listed(self.run_counts, 20)}.{''.join(reasons[:1])}"
+        )
+
+    def to_dict(self, against: str | None = None) -> dict[str, Any]:
+        """Return the content of the command's JSON, with any `differences` from `against`."""
+        return leaderboard_to_dict(self, against)
+
+    def render(
+        self, format: str = "text", bold: Callable[[str], str] = str, against: str | None = None
+    ) -> str:
+        """Return the command's output: "text", "json", "csv", "long-csv", "markdown" or "latex".
+
+        `against` adds the `differences` from that system. A CSV file has room for one table, so
+        there they take the place of the ranking.
+        """
         if format == "json":
-            return to_json(self.to_dict())
+            return to_json(self.to_dict(against))
         if format in CSV_FORMATS:
+            if against is not None:
+                return to_csv(self.differences(against))
             return to_csv(tabulate_leaderboard(self, format))
-        return render_sections(describe_leaderboard(self), format, bold)
+        return render_sections(describe_leaderboard(self, against), format, bold)
 
     __repr__ = render
 
@@ -126,6 +179,8 @@ class Ranking:
     """A row per system, best first. F, HM and IoU are averaged like the ranking value, or micro."""
     runs: dict[str, list[Result]]
     """Each system's results, one per run. This is empty in the total of a challenge."""
+    estimates: dict[str, list[Estimate]]
+    """Each system's ranking value with its uncertainty, one per run."""
     weights: Mapping[str, float] | None = None
     """In a total, the weight of each part."""
 
@@ -152,6 +207,45 @@ class Ranking:
     def label(self) -> str:
         """The name of the preset, or the criterion if there is no preset."""
         return self.name or str(self.rules.criterion)
+
+    @property
+    def measure(self) -> str:
+        """The measure of each class that corresponds to the ranking value."""
+        return self.rank_by.rpartition(".")[2]
+
+    def subtract(self, system: str, against: str) -> pd.DataFrame:
+        """Compute the rows of `Leaderboard.differences` for one system."""
+        rows = subtract_pairs([[average_runs(self.estimates[name]) for name in (system, against)]])
+        rows[0, -1] = self._p_values[system][against]
+        labels = sorted(self.first.reference.classes) if self.runs else []
+        by_class = subtract_pairs(
+            [self._estimate_class(name, label) for name in (system, against)] for label in labels
+        )
+        table = pd.DataFrame(np.vstack([rows, by_class]), columns=DIFFERENCE_COLUMNS[4:])
+        table["class"] = pd.Series([None, *labels], dtype=object)
+        return table.assign(preset=self.name, system=system, against=against)[DIFFERENCE_COLUMNS]
+
+    def _estimate_class(self, system: str, label: str) -> Estimate:
+        name = f"class.{label}.{self.measure}"
+        return average_runs([run.uncertainty.estimate(name) for run in self.runs[system]])
+
+    @cached_property
+    def _p_values(self) -> pd.DataFrame:
+        """The p-values of all pairs of systems, as the table has them for the leader."""
+        names = sorted(self.estimates)
+        means = [average_runs(self.estimates[name]) for name in names]
+        return pd.DataFrame(compare_all_pairs(means), names, names)
+
+    def average_classes(self) -> pd.DataFrame:
+        """Compute the `measure` of each class (rows) and system (columns), as a mean over runs."""
+        labels = self.first.reference.classes
+        means = {
+            system: np.mean(
+                [run.evaluation.by_class(self.measure)[: len(labels)] for run in runs], 0
+            )
+            for system, runs in self.runs.items()
+        }
+        return pd.DataFrame(means, labels)[self.systems].sort_index()
 
     def average_runs(self, name: str) -> pd.DataFrame:
         """Compute the `mean` and `std` of a value over each system's runs, best system first."""
@@ -186,8 +280,8 @@ def _rank_results(results: Sequence[Result]) -> Ranking:
         means = _average_runs(runs, f"{rules.side_average}.{name}")["mean"]
         table[name] = table["system"].map(means)
     for column, name in ("f_rank", "f_score"), ("hm_rank", "hm"):
-        table[column] = ranks_of(table[name].to_numpy())
-    return Ranking(rules.preset.name, rules.rank_by, is_lower_better, table, runs)
+        table[column] = rank_values(table[name].to_numpy())
+    return Ranking(rules.preset.name, rules.rank_by, is_lower_better, table, runs, estimates)
 
 
 def _rank_totals(parts: Sequence[Ranking], weights: Mapping[str, float]) -> Ranking:
@@ -203,7 +297,7 @@ def _rank_totals(parts: Sequence[Ranking], weights: Mapping[str, float]) -> Rank
     }
     is_lower_better = parts[0].lower_is_better
     table = _tabulate_standings(totals, is_lower_better)
-    return Ranking(COMBINED, COMBINED, is_lower_better, table, {}, weights)
+    return Ranking(COMBINED, COMBINED, is_lower_better, table, {}, totals, weights)
 
 
 def _get_estimates(runs: list[Result]) -> list[Estimate]:
@@ -214,7 +308,7 @@ def _tabulate_standings(systems: dict[str, list[Estimate]], is_lower_better: boo
     """Build the table of values, ranks, intervals and p-values. Ties are in order of name."""
     names = sorted(systems)
     estimates = [systems[name] for name in names]
-    rows = standings(estimates, is_lower_better) if names else []
+    rows = compute_standings(estimates, is_lower_better) if names else []
     table = pd.DataFrame(rows, columns=list(Standing._fields))
     table = table.assign(system=names, runs=[*map(len, estimates)])
     return table.sort_values("rank", kind="stable", ignore_index=True)
@@ -247,6 +341,6 @@ def _check_comparable(first: Result, other: Result) -> None:
         )
     if other.uncertainty.names and other.reference.clips != first.reference.clips:
         raise InputError(
-            f"{pair} add different silent clips to the reference, so they cannot share resamples. "
-            f"List all clips in {option('clips')}."
+            f"{pair} add different silent clips to the reference, so they cannot be compared "
+            f"clip by clip. List all clips in {option('clips')}."
         )

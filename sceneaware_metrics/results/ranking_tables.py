@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from ..analysis.causes import CAUSES, choose_gain_measure
-from ..analysis.ranks import method_notes
+from ..analysis.ranks import NOTABLE_P
 from ..core.measures import PSDS_VALUES, is_threshold_free
 from .markup import Cell, Section
 from .summary import (
@@ -22,6 +22,7 @@ from .titles import (
     SIDE_MEASURES,
     format_column,
     format_counting_criterion,
+    format_name,
     format_title,
     format_value,
 )
@@ -32,12 +33,16 @@ if TYPE_CHECKING:
 
 TUNED_ON_TEST_MARK = "†"
 MOST_NAMES_IN_NOTE = 6
+DIFFERENCES_NOTE = (
+    "The overall p is corrected for all pairs of systems, and a class's p for the number of "
+    "classes. The intervals are not corrected."
+)
 
 Row = Mapping[Any, Any]
 """A row of `Ranking.table`."""
 
 
-def describe_leaderboard(board: Leaderboard) -> list[Section]:
+def describe_leaderboard(board: Leaderboard, against: str | None = None) -> list[Section]:
     """List one table of all systems and presets. A single system is also shown in full."""
     sections = []
     if len(board.rankings) > 1:
@@ -49,6 +54,10 @@ def describe_leaderboard(board: Leaderboard) -> list[Section]:
     else:
         rankings = board.rankings
         sections += [tabulate_gains(each) for each in rankings if each.runs and each.rules.diagnose]
+    if against is not None:
+        for ranking in board.select_rankings(against):
+            sections += tabulate_differences(ranking, against)
+    if not board.is_single:
         sections.sort(key=lambda section: section.is_aside)
     return sections + describe_failures(board.failures)
 
@@ -165,6 +174,42 @@ def _build_preset_columns(ranking: Ranking, systems: list[str]) -> Iterator[tupl
         yield title, [cells.get(system, "-") for system in systems]
 
 
+def tabulate_differences(ranking: Ranking, against: str) -> Iterator[Section]:
+    """Build a table for each other system: how it differs from `against`, overall and by class."""
+    name = ranking.rank_by
+    for system in ranking.systems:
+        if system == against:
+            continue
+        rows = ranking.subtract(system, against).assign(rank_by=name).to_dict("records")
+        columns = {
+            "Class": ["Overall", *(row["class"] for row in rows[1:])],
+            "Difference": [
+                "+" * (row["difference"] > 0) + format_value(name, row["difference"])
+                for row in rows
+            ],
+        }
+        for title, format_cell in ("95 % interval", _format_interval), ("p", _format_p_value):
+            if any(cells := [*map(format_cell, rows)]):
+                columns[title] = [cell or "-" for cell in cells]
+        unit = ", in percentage points" if format_title(name).endswith("%") else ""
+        of_classes = f" and each class's {format_name(ranking.measure)}" if ranking.runs else ""
+        lines = [f"Differences in {format_name(name)}{of_classes}{unit}."]
+        title = f"{system} minus {against}" + (f" ({ranking.name})" if ranking.name else "")
+        notes = [DIFFERENCES_NOTE] if "p" in columns and ranking.runs else []
+        yield Section(title, lines, [*columns], [*zip(*columns.values(), strict=True)], 1, notes)
+
+
+def tabulate_classes_by_system(ranking: Ranking) -> Section:
+    """Build a table with a row per class and a column per system, and mark the best of each row."""
+    table, rows = ranking.average_classes(), []
+    best = table.min(axis=1) if ranking.lower_is_better else table.max(axis=1)
+    for (label, *values), top in zip(table.itertuples(), best, strict=True):
+        cells = (Cell(format_value(ranking.measure, v), is_best=v == top) for v in values)
+        rows.append([label, *cells])
+    title = f"{format_title(ranking.measure)} by class and system"
+    return Section(title, (), ["Class", *table.columns], rows)
+
+
 def tabulate_gains(ranking: Ranking) -> Section:
     """Build the table of what each cause of errors costs each system, averaged over its runs."""
     rules, measure = ranking.rules, choose_gain_measure(ranking.rules)
@@ -253,7 +298,11 @@ def _list_notes(rankings: Sequence[Ranking]) -> Iterator[str]:
         runs = f"{min(counts)} runs" if len(counts) == 1 else "the runs"
         yield f"Values are the mean ± the standard deviation over {runs}."
     if tested := [each for each in rankings if each.runs and _has_values([each], "p_value")]:
-        yield from method_notes(tested[0].rules.bootstrap)
+        yield "p: paired bootstrap against the leader, corrected for all pairs of systems."
+        if (floor := 1 / (tested[0].rules.bootstrap + 1)) > NOTABLE_P:
+            yield f"With so few resamples, no p is below {floor:.3f}."
+        if 1 in counts and len(counts) > 1:
+            yield "For a system with one run, p cannot allow for how much its runs vary."
     if _has_values(rankings, "rank_low"):
         yield "Rank range: the ranks that the data cannot tell apart at 95 %."
     results = {

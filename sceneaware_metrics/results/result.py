@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -14,7 +15,7 @@ from ..analysis.causes import CAUSES, Causes
 from ..analysis.intervals import Uncertainty
 from ..core.arrays import Array
 from ..core.counts import FALSE_ALARM, MISS
-from ..core.measures import COUNTS, Sums, mean_of_defined, measure
+from ..core.measures import COUNTS, RATES, Sums, mean_of_defined, measure
 from ..core.names import as_text
 from ..errors import SettingError
 from ..readers import FilePath
@@ -62,7 +63,8 @@ class Result:
         self.intervals: dict[str, tuple[float, float]] = _Estimates(self.uncertainty, "interval")
         """With `bootstrap` or `jackknife`, each overall value's 95 % interval, as (low, high).
 
-        The intervals of AUROC and average precision are computed when they are looked up.
+        Other intervals are computed when they are looked up: those of AUROC and average precision,
+        and those of one class or scene, such as "class.dog.f_score" or "scene.home.recall".
         """
 
     def __getitem__(self, name: str) -> float:
@@ -81,7 +83,10 @@ class Result:
 
     @cached_property
     def samples(self) -> dict[str, Array]:
-        """With `bootstrap` or `jackknife`, each overall value in each resample, by name."""
+        """Draws around each value with its standard error, by the names of `intervals`.
+
+        With `jackknife`, these are the values with each clip or group left out.
+        """
         return _Estimates(self.uncertainty, "samples")
 
     @property
@@ -180,6 +185,36 @@ class Result:
         scenes, by_scene = self.reference.scenes, self.evaluation.totals.by_scene
         columns = {name: values[: len(scenes)] for name, values in by_scene.items()}
         return _to_frame(columns, pd.Index(scenes, name="scene", dtype=object))
+
+    @cached_property
+    def class_intervals(self) -> pd.DataFrame:
+        """With `bootstrap` or `jackknife`, the `low` and `high` end for each class and measure.
+
+        AUROC or average precision is included only if it is the ranking value.
+
+        >>> ref = [(clip, 0, 4, "dog") for clip in "abcdefgh"]
+        >>> sam.evaluate(ref, ref, bootstrap=1000).class_intervals["recall"].round(2)
+                low  high
+        class
+        dog    0.63   1.0
+        """
+        measures = [*RATES, *self.evaluation.class_psds, self.rules.rank_by.rpartition(".")[2]]
+        return self._tabulate_intervals("class", measures).sort_index()
+
+    @cached_property
+    def scene_intervals(self) -> pd.DataFrame:
+        """The intervals of each scene's rates, in the form of `class_intervals`."""
+        return self._tabulate_intervals("scene", RATES)
+
+    def _tabulate_intervals(self, level: str, measures: Sequence[str]) -> pd.DataFrame:
+        labels = self.uncertainty.list_labels(level) if self.uncertainty.names else []
+        names = [*dict.fromkeys(measures)]
+        ends = [self.uncertainty.compute_intervals(level, name)[1:] for name in names if labels]
+        return pd.DataFrame(
+            np.reshape(ends, (2 * len(names), len(labels))).T,
+            pd.Index(labels, name=level, dtype=object),
+            pd.MultiIndex.from_product([names, ["low", "high"]]),
+        )
 
     @cached_property
     def by_scene_class(self) -> pd.DataFrame:

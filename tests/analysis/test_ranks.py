@@ -8,7 +8,7 @@ from scipy import stats
 import sceneaware_metrics as sam
 from sceneaware_metrics.analysis import ranks
 from sceneaware_metrics.analysis.estimates import Estimate, Method, weighted_sum
-from sceneaware_metrics.analysis.ranks import compare_all_pairs, standings
+from sceneaware_metrics.analysis.ranks import compare_all_pairs, compute_standings
 
 TRUTH = simulated_truth(3, clips=8)
 EVENTS = simulated_events(TRUTH, 3)
@@ -42,7 +42,7 @@ def test_p_values_and_ranks_are_tukeys_for_normal_data(sign):
     spread = np.linalg.qr(stats.zscore(noise.normal(size=(400, 6))))[0].T * 399**0.5
     behind = np.array([0, 1, 2.5, 3.5, 4.5, 9])  # in standard errors
     values = spread + 5 * noise.normal(size=400) - sign * behind[:, None] / 20
-    ranked = standings([[estimate(own)] for own in values], lower_is_better=sign < 0)
+    ranked = compute_standings([[estimate(own)] for own in values], lower_is_better=sign < 0)
     expected = [np.nan, *stats.studentized_range.sf(behind[1:], 6, 399)]
     assert column(ranked, "p_value") == pytest.approx(expected, abs=0.02, nan_ok=True)
     assert column(ranked, "rank_low") == [1, 1, 1, 1, 2, 6]
@@ -52,14 +52,16 @@ def test_p_values_and_ranks_are_tukeys_for_normal_data(sign):
 def test_two_systems_on_a_few_clips_get_the_exact_permutation_test():
     first, second = np.random.default_rng(1).normal([[0.4], [0]], size=(2, 12))
     estimate = means_over_clips(12, 50_000)
-    ranked = standings([[estimate(first)], [estimate(second)]], lower_is_better=False)
+    ranked = compute_standings([[estimate(first)], [estimate(second)]], lower_is_better=False)
     exact = stats.permutation_test([first - second], np.mean, permutation_type="samples").pvalue
     assert ranked[1].p_value == pytest.approx(exact, rel=0.1)
 
 
 def test_runs_alone_give_welchs_test():
     estimate, runs = means_over_clips(3000, 5000), [[0.50, 0.52, 0.57], [0.46, 0.48, 0.49, 0.5]]
-    ranked = standings([[estimate(np.full(3000, run)) for run in each] for each in runs], False)
+    ranked = compute_standings(
+        [[estimate(np.full(3000, run)) for run in each] for each in runs], False
+    )
     assert (ranked[0].value, ranked[0].std) == pytest.approx((0.53, np.std(runs[0], ddof=1)))
     interval = stats.ttest_1samp(runs[0], 0).confidence_interval()
     assert (ranked[0].low, ranked[0].high) == pytest.approx(interval, abs=0.005)
@@ -70,7 +72,7 @@ def test_runs_alone_give_welchs_test():
 def test_one_entrant_with_very_different_runs_does_not_affect_other_pairs():
     noise, estimate = np.random.default_rng(0), means_over_clips(100, 1000)
     systems = [[0.75], [0.6], [0.1, 0.7], [0.3], [0.0]]
-    ranked = standings(
+    ranked = compute_standings(
         [[estimate(noise.normal(r, 0.1, 100)) for r in runs] for runs in systems], False
     )
     p_values = column(ranked, "p_value")
@@ -110,11 +112,11 @@ def test_equal_systems_seldom_differ_and_a_much_weaker_one_does(runs):
         ]
 
     for _ in range(200):
-        ranked = standings([system(count) for count in runs], lower_is_better=False)
+        ranked = compute_standings([system(count) for count in runs], lower_is_better=False)
         alarms.append(np.nanmin(column(ranked, "p_value")) <= 0.05)
     assert np.mean(alarms) <= 0.08  # two standard errors above 5 %
     systems = [*map(system, runs[1:]), system(runs[0], -10 * between_runs - 1)]
-    weaker = standings(systems, lower_is_better=False)[-1]
+    weaker = compute_standings(systems, lower_is_better=False)[-1]
     assert weaker.p_value <= 0.05
     assert weaker.rank_low == weaker.rank_high == len(runs)
 

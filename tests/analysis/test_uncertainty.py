@@ -23,6 +23,7 @@ from scenarios import (
     simulated_truth,
     spans,
     sweep,
+    table,
 )
 from scipy import stats
 
@@ -71,8 +72,8 @@ def read_all_values(result):
     values["f_without_severe"] = result.f_without_severe
     for average in "micro", "macro", "scene_macro", "scene_harmonic":
         values |= {f"{average}.{name}": value for name, value in getattr(result, average).items()}
-    for level, table in ("class", result.by_class), ("scene", result.by_scene):
-        for label, row in table.to_dict("index").items():
+    for level, rows in ("class", result.by_class), ("scene", result.by_scene):
+        for label, row in rows.to_dict("index").items():
             values |= {f"{level}.{label}.{name}": value for name, value in row.items()}
     measures = (*RATES, *AREAS, *PSDS_VALUES, "f_without_severe")
     return {name: value for name, value in values.items() if name.rpartition(".")[2] in measures}
@@ -235,13 +236,16 @@ def test_thinning_long_sweeps_hardly_moves_the_intervals(monkeypatch, method, cr
     assert 0 < abs(np.diff(thin) / np.diff(exact) - 1).max() < 0.06
 
 
-def test_the_scores_can_be_freed_after_precompute():
-    usual, freed = (evaluate(TRUTH, SCORES, sam.Segment(0.5), bootstrap=10) for _ in range(2))
-    freed.uncertainty.precompute()
-    freed.evaluation.release()
-    for name in "macro.auroc", f"class.{LABELS[0]}.average_precision":
-        estimate = pickle.loads(pickle.dumps(freed.uncertainty.estimate(name)))
-        assert estimate.interval == usual.intervals[name]
+def test_intervals_of_areas_outlive_the_scores():
+    options = {"criterion": sam.Segment(0.5), "threshold": 0.5, "bootstrap": 10}
+    alone, pickled = (evaluate(TRUTH, SCORES, **options) for _ in range(2))
+    ref, systems = table(TRUTH.events, TRUTH.scenes), {"a": SCORES, "b": SCORES}
+    board = sam.compare(ref, systems, clips=described(TRUTH), force=True, **options)
+    assert not board.failures
+    assert board.results[0].evaluation.detector is None
+    for result in board.results[0], pickle.loads(pickle.dumps(pickled)):
+        for name in "macro.auroc", f"class.{LABELS[0]}.average_precision":
+            assert result.intervals[name] == alone.intervals[name]
 
 
 def test_intervals_depend_on_neither_the_seed_nor_the_order_of_rows():
@@ -341,13 +345,16 @@ def read_notices(ref, est, **options):
     return " ".join(notice for notice in notices if "intervals" in notice)
 
 
-def test_bursts_of_false_positives_get_a_notice():
+def test_bursts_of_errors_get_a_notice():
     ref = spans(np.zeros(100), 4)
     assert not read_notices(ref, ref.assign(offset=6), bootstrap=10)
     assert not read_notices(ref, ref.assign(offset=[5] * 3 + [4] * 97), bootstrap=10)
     # 2 x 200 and 98 x 1 false positives: 498 ** 2 / 80_098 clips.
     bursts = ref.assign(offset=[204] * 2 + [5] * 98)
-    assert "effective number of clips is 3.1" in read_notices(ref, bursts, bootstrap=10)
+    assert "positives: the effective number of clips is 3.1" in read_notices(
+        ref, bursts, bootstrap=10
+    )
+    assert "most of the misses" in read_notices(bursts, ref, bootstrap=10)
 
 
 def test_thresholds_that_were_selected_on_the_test_set_get_a_notice():

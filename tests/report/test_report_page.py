@@ -20,6 +20,7 @@ pytestmark = pytest.mark.filterwarnings(
     "error::UserWarning", "error::RuntimeWarning", "ignore::sceneaware_metrics.InputWarning"
 )
 
+RANKING = ["Ranking", "Where the systems differ"]
 MAP, CLASSES = "False positives by scene and class", "Scores per class"
 CURVES, CLIPS = "Threshold curves", "The worst clips"
 CAUSES, BOUNDARIES, RECALL = "Causes of errors", "Boundary errors", "Recall by length"
@@ -158,7 +159,7 @@ def test_the_total_of_a_challenge_comes_first(page_of, ref, est):
     results = sam.compare(ref, {"a": est, "b": ref}, preset=presets).results
     page = page_of(sam.Leaderboard(results, weights=dict.fromkeys(presets, 1)), detailed=0)
     assert page.texts["h2"] == ["combined", *presets]
-    assert page.figures == ["Ranking"] * 3
+    assert page.figures == ["Ranking", *RANKING * 2]
     assert {"System", "combined", *presets} <= set(page.texts["th"])
     alone = [result for result in results if result.system == "a"]
     page = page_of(sam.Leaderboard(alone, weights=dict.fromkeys(presets, 1)), detailed=0)
@@ -186,7 +187,7 @@ def test_fifty_systems_all_have_tables_and_the_best_three_have_plots(page_of, ta
     ref = table(("a.wav", 0, 60, "dog"))
     systems = {f"system{n:02}": table(("a.wav", 0, n + 1, "dog")) for n in range(50)}
     page = page_of(sam.compare(ref, systems))
-    assert page.figures == ["Ranking", *[*DIAGNOSIS, CLASSES, CLIPS] * 3]
+    assert page.figures == [*RANKING, *[*DIAGNOSIS, CLASSES, CLIPS] * 3]
     assert page.texts["summary"] == [*reversed(systems)]
     assert page.texts["span"] == ["plots and tables"] * 3 + ["tables"] * 47
     assert len(page.source) < 600_000
@@ -196,12 +197,12 @@ def test_each_preset_has_a_chapter(page_of, ref, est):
     presets = ["dcase2017-task3", "dcase2018-task4"]
     page = page_of(sam.compare(ref, {"a": est, "b": ref}, preset=presets), detailed=0)
     assert page.texts["h2"] == page.texts["a"] == presets
-    assert page.figures == ["Ranking", "Ranking"]
+    assert page.figures == RANKING * 2
 
 
 def test_detailed_may_be_all_but_not_negative(page_of, ref):
     board = sam.compare(ref, dict.fromkeys("abcd", ref))
-    assert page_of(board, detailed=None).figures == ["Ranking", *[RECALL, CLASSES] * 4]
+    assert page_of(board, detailed=None).figures == [*RANKING, *[RECALL, CLASSES] * 4]
     with pytest.raises(sam.SettingError, match="at least 0"):
         page_of(board, detailed=-1)
 
@@ -242,7 +243,7 @@ def test_a_reference_without_events(page_of, table, scores, options):
 def test_operating_points_have_no_counts(page_of, ref, est, options):
     systems = {"a": sam.OperatingPoints([est, ref]), "b": sam.OperatingPoints([est, ref[:0]])}
     board = sam.compare(ref, systems, preset="psds1", **options)
-    assert page_of(board).figures == ["Ranking", ROCS, "PSD-ROC", "PSD-ROC"]
+    assert page_of(board).figures == [RANKING[0], ROCS, RANKING[1], "PSD-ROC", "PSD-ROC"]
 
 
 @pytest.mark.filterwarnings("error::FutureWarning")

@@ -1,12 +1,11 @@
-"""Against brute force: gates, and any severity in resamples."""
+"""Against brute force: gates, and any severity."""
 
-from itertools import combinations_with_replacement
 
 import brute_force as brute
 import numpy as np
 import pytest
 from agreement import assert_areas, assert_best, assert_curves, assert_psds, assert_scores
-from hypothesis import assume, given
+from hypothesis import given
 from hypothesis import strategies as st
 from scenarios import (
     CRITERIA,
@@ -80,60 +79,6 @@ def test_gated_areas_and_psds(trial, criterion, settings):
     assert_areas(truth, system, criterion, gate=gate)
     result = sweep(truth, system, settings, gate=gate)
     assert_psds(result, lambda weight: brute.psds_of_scores(truth, system.plain, settings, weight))
-
-
-def copies(rows, clips):
-    """The rows of a resample, whose clips are numbered."""
-    return [r._replace(clip=i) for i, clip in enumerate(clips) for r in brute.in_clip(rows, clip)]
-
-
-def resampled(truth, clips):
-    return truth._replace(
-        events=copies(truth.events, clips),
-        optional=copies(truth.optional, clips),
-        scenes=dict(enumerate(map(truth.scenes.get, clips))),
-        durations=truth.durations and dict(enumerate(map(truth.durations.get, clips))),
-    )
-
-
-def assert_samples(result, names, values_of, clips):
-    """Each sample has the values of one choice of as many clips, with replacement."""
-    choices = combinations_with_replacement(clips, len(clips))
-    expected = np.array([values_of(choice) for choice in choices], float)
-    for sample in np.transpose([result.samples[name] for name in names]):
-        assert np.isclose(sample, expected, atol=1e-9, equal_nan=True).all(axis=1).any(), sample
-
-
-@fewer_examples
-@given(rich_trials(), criteria)
-def test_bootstrap_samples_of_counts(trial, criterion):
-    truth, est = trial
-    assume(1 < len(truth.scenes) < 4)
-    names = ["micro.hm", "micro.f_score", "macro.hm"]
-
-    def values_of(clips):
-        values = brute.score(resampled(truth, clips), copies(est, clips), criterion)
-        return [values[average][name] for average, name in (name.split(".") for name in names)]
-
-    result = evaluate(truth, est, criterion, bootstrap=100)
-    assume(not np.isnan(result.value))  # which is not resampled
-    assert_samples(result, names, values_of, truth.scenes)
-
-
-@fewer_examples
-@given(truth=rich_truths(timed=True), settings=psds_settings, data=st.data())
-def test_bootstrap_samples_of_psds(truth, settings, data):
-    assume(1 < len(truth.scenes) < 4)
-    system = data.draw(outputs(truth))
-
-    def values_of(clips):
-        plain = {k: dict(enumerate(map(own.get, clips))) for k, own in system.plain.items()}
-        scores = type(system.plain)(plain)
-        return [brute.psds_of_scores(resampled(truth, clips), scores, settings, 2)[0]]
-
-    result = sweep(truth, system, settings, bootstrap=100)
-    assume(not np.isnan(result.value))
-    assert_samples(result, ["scene_psds"], values_of, truth.scenes)
 
 
 @pytest.mark.parametrize("changed_by", [{"gate": {"a": "home"}}, {"segment_pooling": "mean"}])
