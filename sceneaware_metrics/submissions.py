@@ -18,16 +18,19 @@ from .core.scores import Scores
 from .errors import InputError, SettingError, choose_wording, counted, listed, quoted, warn_about
 from .progress import track_progress
 from .readers import (
-    Entry,
     FilePath,
     OperatingPoints,
+    PackagedSystem,
     ScoreFiles,
-    folder_entries,
-    is_data,
+    find_run_postprocess,
+    find_run_scores,
+    is_data_file,
     is_folder,
     is_path,
+    is_run,
+    list_folder_entries,
+    list_runs,
     read_package,
-    run_folders,
 )
 from .results import Failure, Leaderboard, Result
 from .scoring.alignment import Aligned, Output
@@ -111,7 +114,7 @@ def list_folder(folder: FilePath, exclude: Sequence[Any]) -> list[FilePath]:
     excluded = {os.path.realpath(path) for path in exclude if is_path(path)}
     entries = [
         entry
-        for name, entry in folder_entries(folder).items()
+        for name, entry in list_folder_entries(folder).items()
         if _is_submission(name, entry)
         if name != "validated" and os.path.realpath(entry) not in excluded
     ]
@@ -166,11 +169,11 @@ def to_system(given: Any) -> System:
     if isinstance(given, Runs):
         raise SettingError("Several runs are ranked by `compare`, as in {'name': Runs(...)}.")
     system, path = given if isinstance(given, System) else System(given), get_path(given)
-    if path and run_folders.is_run(path):
-        run = System(ScoreFiles(run_folders.scores_of(path)), postprocess=system.postprocess)
-        tuned = Postprocess.of(threshold=run_folders.postprocess_of(path))
+    if path and is_run(path):
+        run = System(ScoreFiles(find_run_scores(path)), postprocess=system.postprocess)
+        tuned = Postprocess.of(threshold=find_run_postprocess(path))
         return run.with_defaults(tuned, system.gate)
-    if path and (seeds := run_folders.runs_in(path)):
+    if path and (seeds := list_runs(path)):
         how = choose_wording(f"Runs({quoted(path)})", f"--system NAME={path}")
         raise SettingError(
             f"{path} holds {counted(len(seeds), 'run')} of train-sed. Name one, or rank all as one "
@@ -287,7 +290,7 @@ def _unpack(name: str, given: Any, task: str | None) -> list[Submission]:
     return [Submission(name, error=errors[None])]
 
 
-def _get_runs(entry: Entry) -> Runs | FilePath:
+def _get_runs(entry: PackagedSystem) -> Runs | FilePath:
     runs = entry.runs()
     return Runs(runs) if len(runs) > 1 else next(iter(runs.values()))
 
@@ -303,7 +306,7 @@ def _make_submission(name: str, find_system: Callable[[], Any]) -> Submission:
 
 def _glob(pattern: FilePath) -> list[Path]:
     if (path := Path(pattern).expanduser()).exists():
-        return run_folders.runs_in(path) or [path]
+        return list_runs(path) or [path]
     found = map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207 (it may be absolute)
     if not (paths := sorted(path for path in found if _is_submission(path.name, path))):
         raise SettingError(f"The pattern {quoted(pattern)} matches no file or folder. Check it.")
@@ -312,9 +315,9 @@ def _glob(pattern: FilePath) -> list[Path]:
 
 def _is_submission(name: str, entry: FilePath) -> bool:
     """Skip hidden files, backups, documents and audio. A folder such as team2.raw is not audio."""
-    if is_data(name) or not is_folder(entry):
-        return is_data(name)
-    return is_data(f"{name}.csv")
+    if is_data_file(name) or not is_folder(entry):
+        return is_data_file(name)
+    return is_data_file(f"{name}.csv")
 
 
 def _require_same_clips(first: Aligned, other: Aligned) -> None:

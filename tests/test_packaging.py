@@ -23,7 +23,9 @@ def test_the_wheel_is_whole_and_runs_outside_the_checkout(tmp_path):
 
     files = [path for path in (source / "sceneaware_metrics").rglob("*") if path.is_file()]
     assert [path for path in files if not (site / path.relative_to(source)).exists()] == []
-    program = "from sceneaware_metrics.readers import locate; print(locate('tut.json'))"
+    program = (
+        "from sceneaware_metrics.readers import find_incidence; print(find_incidence('tut.json'))"
+    )
     environment = {**os.environ, "PYTHONPATH": str(site)}
     found = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, env=environment)
     assert Path(found.decode().strip()) == site / "sceneaware_metrics/bundled/tut.json"

@@ -8,7 +8,7 @@ from ..core.hashes import digest
 from ..core.measures import Sums, average, measure
 from ..core.names import Vocabulary, index_names
 from ..errors import InputError, SettingError, listed, warn_about
-from ..readers import Reading, TableLike, is_folder, read_clips, read_reference
+from ..readers import ReadOptions, TableLike, is_folder, read_clips, read_reference
 from ..results import SceneResult
 from ..version import VERSION
 
@@ -40,7 +40,7 @@ def evaluate_scenes(
     if unknown_clips not in ("error", "ignore"):
         raise SettingError("unknown_clips must be 'error' or 'ignore'.")
     if is_folder(ref):
-        found = read_reference(ref, Reading(), "the reference")
+        found = read_reference(ref, ReadOptions(), "the reference")
         reference = Clips(found.source, found.clips, found.scenes)
     else:
         reference = read_clips(ref, "the reference", scenes_only=scene_pattern is None)

@@ -13,7 +13,14 @@ from ..core.counts import FALSE_ALARM, HIT, MISS, Counts
 from ..core.events import NO_EVENTS, Events
 from ..core.hashes import digest
 from ..errors import InputError, SettingError, warn_about
-from ..readers import FilePath, Reading, TableLike, read_annotations, read_counts, read_reference
+from ..readers import (
+    FilePath,
+    ReadOptions,
+    TableLike,
+    read_annotations,
+    read_counts,
+    read_reference,
+)
 from ..readers import read_pairs as read_file_pairs
 from ..results import Result
 from ..scoring.alignment import align
@@ -60,7 +67,7 @@ def read_events(
     ['kitchen_1.wav', 'home']
     """
     roles = to_column_roles("columns", columns or ())
-    reading = Reading(
+    reading = ReadOptions(
         to_texts(label_column or ()),
         confidence=True,
         columns=roles,

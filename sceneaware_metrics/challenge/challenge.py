@@ -8,7 +8,7 @@ from typing import Any, get_args, get_origin
 
 from ..core.measures import lower_is_better
 from ..errors import SettingError, check_range, quoted
-from ..readers import FilePath, Limits, bundled, read_rules
+from ..readers import FilePath, Limits, list_bundled_incidences, read_rules
 from ..results import Leaderboard
 from ..scoring.options import OutputLike, Topic, suggest_option
 from ..scoring.postprocessing import System, parse_threshold_rule
@@ -228,7 +228,7 @@ def _resolve_path(key: str, text: str, folder: Path, place: str) -> str | Path:
         raise SettingError(f"{place}: {key} is not a path that a file can have.")
     is_word = key == "threshold" and (text.startswith("precision:") or parse_threshold_rule(text))
     if key == "incidence" and not (folder / text).is_file():
-        is_word = text == PER_CLIP or text.removesuffix(".json") in bundled()
+        is_word = text == PER_CLIP or text.removesuffix(".json") in list_bundled_incidences()
     return text if is_word else folder / text
 
 

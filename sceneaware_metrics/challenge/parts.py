@@ -20,7 +20,7 @@ from ..core.measures import AREAS
 from ..core.names import Vocabulary, index_names, match_clips, path_parts
 from ..core.scores import Scores
 from ..errors import InputError, SettingError, counted, in_command, listed, option
-from ..readers import FilePath, Limits, Reading, is_path, read_system
+from ..readers import FilePath, Limits, ReadOptions, is_path, read_system
 from ..results import COMBINED
 from ..scoring.alignment import Output
 from ..scoring.checks import MANY
@@ -199,11 +199,11 @@ class Router:
                 "label_column. Give them above the first part."
             )
 
-    def make_reading(self, system: System) -> Reading:
+    def make_reading(self, system: System) -> ReadOptions:
         """Say how to read a submission. Its errors recommend no options, which the rules fix."""
         return make_system_reading(system, self.all_rules)._replace(offers_options=False)
 
-    def read(self, system: System, reading: Reading) -> Output:
+    def read(self, system: System, reading: ReadOptions) -> Output:
         """Check a submission's size, and read it."""
         if (file := get_file(system)) is not None:
             self.limits.check(file)

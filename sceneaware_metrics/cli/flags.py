@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from ..readers import locate
+from ..readers import find_incidence
 from ..results import FORMATS
 from ..scoring.options import Topic
 from ..scoring.postprocessing import parse_threshold_rule
@@ -89,7 +89,7 @@ def list_input_files(options: Mapping[str, Any]) -> Iterator[Any]:
     for keyword, given in options.items():
         for value in given if isinstance(given, tuple) else [given]:
             if keyword == "incidence":
-                yield value != PER_CLIP and locate(value)
+                yield value != PER_CLIP and find_incidence(value)
             elif OPTIONS[keyword].names_files and isinstance(value, str):
                 yield ("classes" not in keyword or "." in value) and value
 

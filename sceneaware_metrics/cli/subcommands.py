@@ -9,7 +9,7 @@ from .. import api
 from ..core.measures import lower_is_better
 from ..core.names import Vocabulary
 from ..errors import SettingError
-from ..readers import EventFiles, ScoreFiles, bundled, locate
+from ..readers import EventFiles, ScoreFiles, find_incidence, list_bundled_incidences
 from ..results import Leaderboard, Section, render_incidence, to_json, to_text
 from ..scoring.options import Topic
 from ..scoring.presets import PRESETS
@@ -183,10 +183,13 @@ def incidence(
     if not sources:
         if name or format or output or options:
             raise SettingError("Name the annotations to derive from, or the incidence to show.")
-        rows = [[name, api.Incidence.load(path).source] for name, path in bundled().items()]
+        rows = [
+            [name, api.Incidence.load(path).source]
+            for name, path in list_bundled_incidences().items()
+        ]
         print_output(to_text([Section("Bundled incidences", (), ["Name", "Source"], rows, 2)]))
         return
-    paths = [str(locate(source)) for source in sources]
+    paths = [str(find_incidence(source)) for source in sources]
     check_outputs([output], [*paths, options.get("clips")])
     check_extension(output, fitting=[".json", ".csv"])
     if options and all(path.endswith(".json") for path in paths):

@@ -19,7 +19,7 @@ from ..core.names import index_names, match_clips
 from ..core.timebase import HOUR, scale_lengths
 from ..criteria.intersection import CrossTriggers
 from ..errors import InputError, SettingError, check_range, listed, quoted
-from ..readers import FilePath, OperatingPoints, Reading, read_annotations, read_clips
+from ..readers import FilePath, OperatingPoints, ReadOptions, read_annotations, read_clips
 from ..scoring.evaluation import Evaluation
 from .common import (
     check_beta,
@@ -152,7 +152,7 @@ class PSDSEval:
         """Set the reference events and the clips' durations. This can be done only once."""
         if gt_t is None or meta_t is None or self._reference is not None:
             raise SettingError("Give the ground truth and the metadata together, and only once.")
-        found = read_annotations(gt_t, Reading(), "the ground truth")
+        found = read_annotations(gt_t, ReadOptions(), "the ground truth")
         self._clips = read_clips(meta_t, "the metadata")
         described = {*match_clips(found.clips, self._clips.names, found.source, "the metadata")}
         silent = [clip for row, clip in enumerate(self._clips.names) if row not in described]
@@ -315,7 +315,10 @@ class PSDSEval:
         """Read a table of detections, and keep those of known clips and classes."""
         # If nothing is detected, a recipe's table may also lack its columns.
         table: Any = [] if getattr(detections, "empty", False) else detections
-        truth, found = self._get_reference(), read_annotations(table, Reading(), "the detections")
+        truth, found = (
+            self._get_reference(),
+            read_annotations(table, ReadOptions(), "the detections"),
+        )
         kept = _restrict(found, truth.clips, truth.labels)
         if len(kept.events) < len(found.events):
             clips, labels = {*found.clips} - {*truth.clips}, {*found.labels} - {*truth.labels}

@@ -4,17 +4,17 @@
 `lookups` and `incidence` convert such tables, and `sources` chooses among them.
 """
 
-from .columns import Reading
+from .columns import ReadOptions
 from .events import EventTable, ReadLog
 from .files import read_rules, read_text
 from .folders import (
     FilePath,
     derive_clip_name,
-    folder_entries,
-    folder_files,
-    is_data,
+    is_data_file,
     is_folder,
     is_path,
+    list_folder_entries,
+    list_tables,
 )
 from .incidence import (
     BINARY_VERSION,
@@ -22,13 +22,21 @@ from .incidence import (
     Cells,
     IncidenceData,
     average_ratings,
-    bundled,
-    locate,
+    find_incidence,
+    list_bundled_incidences,
     read_incidence,
     read_occurrences,
 )
 from .lookups import Gate, read_class_list, read_clips, read_counts, read_gate, read_label_map
-from .packages import Entry, Limits, read_package
+from .packages import (
+    Limits,
+    PackagedSystem,
+    find_run_postprocess,
+    find_run_scores,
+    is_run,
+    list_runs,
+    read_package,
+)
 from .parsing import TableLike
 from .postprocess_files import FORMAT_VERSION, Origin, read_postprocess
 from .scores import read_score_parts, read_scores
@@ -51,7 +59,6 @@ __all__ = [
     "FORMAT_VERSION",
     "GRADED_VERSION",
     "Cells",
-    "Entry",
     "EventFiles",
     "EventTable",
     "FilePath",
@@ -60,22 +67,27 @@ __all__ = [
     "Limits",
     "OperatingPoints",
     "Origin",
+    "PackagedSystem",
     "Problem",
     "ReadLog",
-    "Reading",
+    "ReadOptions",
     "ScoreFiles",
     "TableLike",
     "average_ratings",
-    "bundled",
     "check_both_sides",
     "collect_problems",
     "derive_clip_name",
-    "folder_entries",
-    "folder_files",
-    "is_data",
+    "find_incidence",
+    "find_run_postprocess",
+    "find_run_scores",
+    "is_data_file",
     "is_folder",
     "is_path",
-    "locate",
+    "is_run",
+    "list_bundled_incidences",
+    "list_folder_entries",
+    "list_runs",
+    "list_tables",
     "pair_paths",
     "read_annotations",
     "read_class_list",

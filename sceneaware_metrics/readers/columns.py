@@ -63,7 +63,7 @@ _FIRST_ROWS = {
 }
 
 
-class Reading(NamedTuple):
+class ReadOptions(NamedTuple):
     """How to read a table of events."""
 
     label_columns: Sequence[str] = ()
@@ -244,16 +244,16 @@ class EventColumns:
         unread: The columns without a role that the user has not declared to be irrelevant.
     """
 
-    def __init__(self, table: Table, reading: Reading) -> None:
-        self.table, self.reading = table, reading
+    def __init__(self, table: Table, options: ReadOptions) -> None:
+        self.table, self.options = table, options
         self.format = recognize_format(*table.simple_header)
         self.found: dict[str, int] = {}
         self.unread = [*range(len(table.header))]
-        self.named = dict(reading.columns)
+        self.named = dict(options.columns)
         self._settled: set[str] = set()
         self.label_columns = {
             name: index
-            for name in reading.label_columns
+            for name in options.label_columns
             if (index := find_named_column(table.header, name)) is not None
         }
         if table.header:
@@ -291,12 +291,12 @@ class EventColumns:
         if len(free) > 1:
             free = [index for index in free if self.table.classify(index) != "empty"] or free[:1]
         if len(free) > 1:
-            remedy = self.reading.advise("remove the others", **{role: "NAME"})
+            remedy = self.options.advise("remove the others", **{role: "NAME"})
             message = (
                 f"{self.table.source}: the columns {self.table.list_headers(free)} could each be "
                 f"the {role}. To choose one, {remedy}."
             )
-            if role != "confidence" or self.reading.confidence:
+            if role != "confidence" or self.options.confidence:
                 raise InputError(message)
             self.table.notices.append(f"No confidences are read. {message}")
         else:
@@ -305,8 +305,8 @@ class EventColumns:
         self._settle(role)
 
     def _take_named(self) -> None:
-        table, keyword = self.table, self.reading.columns_keyword
-        for role, name in self.reading.columns:
+        table, keyword = self.table, self.options.columns_keyword
+        for role, name in self.options.columns:
             if role not in ROLES:
                 raise SettingError(
                     f"{option(keyword)} has the role {quoted(role)}. Known are {listed(ROLES, 12)}."
@@ -355,7 +355,7 @@ class EventColumns:
                     self._take("filename", [index])
 
     def _check_times(self) -> None:
-        table, found, reading = self.table, self.found, self.reading
+        table, found, options = self.table, self.found, self.options
         end = "offset" if "offset" in found else "duration"
         if "onset" in found and end in found:
             # Beside `start_ms`, a bare `end` may be in either unit, and `t_min` is not in minutes.
@@ -365,14 +365,14 @@ class EventColumns:
                 headers = table.list_headers([found["onset"], found[end]])
                 raise InputError(
                     f"{table.source}: only one of {headers} seems to have a unit. To state both as "
-                    f"s, ms or min, {reading.advise('end each header with its unit', **units)}."
+                    f"s, ms or min, {options.advise('end each header with its unit', **units)}."
                 )
             return
         is_untimed = {*found}.isdisjoint(TIME_ROLES)
         has_tags = is_untimed and "filename" in found and self.label is not None
-        only_lists_clips = {*table.roles} <= {"filename", "scene_label"} and not reading.columns
+        only_lists_clips = {*table.roles} <= {"filename", "scene_label"} and not options.columns
         if only_lists_clips or (
-            reading.untimed if has_tags else reading.onsets_only and "onset" in found
+            options.untimed if has_tags else options.onsets_only and "onset" in found
         ):
             return
         missing = [role for role in ("onset", "offset") if role not in found]
@@ -386,12 +386,12 @@ class EventColumns:
         place = table.source
         if table.separator and len(table):
             place += f", line {table.lines[0] - table.has_header}"
-        remedy = reading.advise("rename the columns", **dict.fromkeys(missing, "NAME"))
+        remedy = options.advise("rename the columns", **dict.fromkeys(missing, "NAME"))
         hint = ""
         if "filename" in found and "onset" not in found:
-            hint = reading.offer(
+            hint = options.offer(
                 "With a column for each class, a reference holds only 0 and 1."
-                if reading.untimed
+                if options.untimed
                 else f"For labels or scores of whole clips, pass {option('criterion', 'clip')}."
             )
         raise InputError(
@@ -405,13 +405,13 @@ class EventColumns:
 
     def _check_label(self) -> None:
         """Accept that a table has no labels only if none of its unread columns could hold them."""
-        table, reading = self.table, self.reading
+        table, options = self.table, self.options
         if self.label_columns or not self.named.keys().isdisjoint(LABEL_ROLES):
             return
         if self.label is not None and table.names(self.label).names:
             return
         is_raven = self.format.builtin_columns == RAVEN.builtin_columns
-        filters = [find_named_column(table.header, split_condition(c)[0]) for c in reading.where]
+        filters = [find_named_column(table.header, split_condition(c)[0]) for c in options.where]
         words, numbers = [], []
         for index in self.unread:
             header, kind = table.header[index], table.classify(index)
@@ -436,9 +436,9 @@ class EventColumns:
             raise InputError(
                 f"{table.source} has no 'event_label' column with labels, but has "
                 f"{table.list_headers(words or numbers)}. If one holds the labels, "
-                f"{reading.advise('rename it', event_label='NAME')}. If all events are of one "
-                f"class, {reading.advise('remove those columns', event_label=NO_COLUMN)}."
-                + ("" if words else reading.offer(f"If it holds scores, give it {scores}."))
+                f"{options.advise('rename it', event_label='NAME')}. If all events are of one "
+                f"class, {options.advise('remove those columns', event_label=NO_COLUMN)}."
+                + ("" if words else options.offer(f"If it holds scores, give it {scores}."))
             )
 
     def _take_unheaded_confidence(self) -> None:
@@ -450,7 +450,7 @@ class EventColumns:
         values = table.parse_numbers(index) if index in self.unread else np.empty(0)
         if not len(values := values[~np.isnan(values)]):
             return
-        remedy = self.reading.advise("add a header", confidence=str(index + 1))
+        remedy = self.options.advise("add a header", confidence=str(index + 1))
         are_whole = (values == np.floor(values)).all()
         is_last = index == len(table.header) - 1
         # LEAD has two ratings from 1 up there, and tables with scenes may number their sources.
@@ -462,7 +462,7 @@ class EventColumns:
             raise InputError(
                 f"{table.source} has no header to say whether column {index + 1} holds "
                 f"confidences. If so, {remedy}; else "
-                f"{self.reading.advise('remove it', confidence=NO_COLUMN)}."
+                f"{self.options.advise('remove it', confidence=NO_COLUMN)}."
             )
         else:
             self._take("confidence", [index])

@@ -16,7 +16,7 @@ from ..core.arrays import Array
 from ..core.events import Events
 from ..core.timebase import MAX_SECONDS, MICROSECONDS, to_microseconds
 from ..errors import InputError, SettingError, counted, listed, option, quoted
-from .columns import BIRDCLEF, NO_COLUMN, EventColumns, Reading, split_condition
+from .columns import BIRDCLEF, NO_COLUMN, EventColumns, ReadOptions, split_condition
 from .folders import derive_clip_name
 from .parsing import could_be_clip
 from .table import (
@@ -65,21 +65,21 @@ class ReadLog:
     tables: list[EventTable] = field(default_factory=list)
 
 
-def report_problems(problems: list[Problem], reading: Reading) -> None:
+def report_problems(problems: list[Problem], options: ReadOptions) -> None:
     """Raise the problems, or add them to the log if there is one."""
-    if reading.log is None:
+    if options.log is None:
         raise_problems(problems)
     else:
-        reading.log.problems += problems
+        options.log.problems += problems
 
 
-def read_event_table(table: Table, reading: Reading, clip: str | None = None) -> EventTable:
+def read_event_table(table: Table, options: ReadOptions, clip: str | None = None) -> EventTable:
     """Check each row of a table and convert its events.
 
     Args:
         clip: For a table in a folder, the clip that it is named after.
     """
-    columns = EventColumns(table, reading)
+    columns = EventColumns(table, options)
     found = columns.found
     if "event_labels" in found:
         columns.table = table = _split_label_cells(columns)
@@ -99,7 +99,7 @@ def read_event_table(table: Table, reading: Reading, clip: str | None = None) ->
         onset = np.maximum(onset, 0)
     confidence = _read_confidence(columns, is_event)
     if table.problems:
-        report_problems(table.problems, reading)
+        report_problems(table.problems, options)
         is_event &= ~np.isin(table.lines, [problem.line or 0 for problem in table.problems])
         is_regular = False
 
@@ -130,13 +130,13 @@ def read_event_table(table: Table, reading: Reading, clip: str | None = None) ->
         first_seen=locate,
         columns={role: columns.describe(index) for role, index in found.items()},
     )
-    check_labels(annotations, reading)
+    check_labels(annotations, options)
     if columns.unread:
         unread = check_unread_columns(columns, annotations, rows, clip is not None)
         annotations = replace(annotations, unread=unread)
     result = EventTable(annotations, table, rows, clips)
-    if reading.log is not None:
-        reading.log.tables.append(result)
+    if options.log is not None:
+        options.log.tables.append(result)
     return result
 
 
@@ -206,8 +206,8 @@ def _read_labels(columns: EventColumns) -> TextColumn:
 def _select_rows(columns: EventColumns, clips: TextColumn, labels: TextColumn) -> None:
     """Mark the rows that are filtered out or say that there is no event. They only name a clip."""
     table, names = columns.table, columns.table.simple_header
-    if columns.reading.where and len(table):
-        table.is_wanted &= _match_conditions(table, columns.reading)
+    if columns.options.where and len(table):
+        table.is_wanted &= _match_conditions(table, columns.options)
     denials = (*_NO_EVENT_LABELS, *columns.format.no_event_labels)
     if absent := [label for label in labels.names if label.lower() in denials]:
         table.is_wanted &= ~labels.isin(absent)
@@ -229,11 +229,11 @@ def _select_rows(columns: EventColumns, clips: TextColumn, labels: TextColumn) -
             table.is_wanted = np.isin(np.arange(len(table)), first)
 
 
-def _match_conditions(table: Table, reading: Reading) -> Array:
+def _match_conditions(table: Table, options: ReadOptions) -> Array:
     """Mark the rows that meet all conditions. Of several `=` for one column, one must hold."""
-    keyword = option(reading.where_keyword)
+    keyword = option(options.where_keyword)
     wanted: dict[tuple[int, str], list[str]] = defaultdict(list)
-    for condition in reading.where:
+    for condition in options.where:
         if len(parts := split_condition(condition)) < 3:
             raise SettingError(f"Write {keyword} as COLUMN=VALUE or COLUMN!=VALUE.")
         name, operator, value = parts
@@ -275,7 +275,7 @@ def _read_times(columns: EventColumns, labels: TextColumn) -> tuple[Array, Array
     elif "duration" in found:
         with np.errstate(all="ignore"):  # infinite times are refused later
             offset = onset + read("duration")
-    if columns.reading.onsets_only:
+    if columns.options.onsets_only:
         offset = np.where(np.isnan(offset), onset, offset)
     if "filename" not in found:
         return onset, offset
@@ -300,7 +300,7 @@ def _read_times(columns: EventColumns, labels: TextColumn) -> tuple[Array, Array
 
 def _check_raven_files(columns: EventColumns) -> None:
     """Refuse the selections of a Raven table whose time within one file is not known."""
-    table, found, reading = columns.table, columns.found, columns.reading
+    table, found, options = columns.table, columns.found, columns.options
     names, clips = table.simple_header, table.names(found["filename"])
     if not (names[found["onset"]] == "begintime" and names[found["filename"]].startswith("begin")):
         return
@@ -308,7 +308,7 @@ def _check_raven_files(columns: EventColumns) -> None:
         raise InputError(
             f"{table.source} covers several files ({listed(clips.names, 2)}) but has no 'File "
             "Offset (s)' column. Export it with that measurement. If its times restart in each "
-            f"file, {reading.advise('rename the file column to filename', file_offset=NO_COLUMN)}."
+            f"file, {options.advise('rename the file column to filename', file_offset=NO_COLUMN)}."
         )
     for index in columns.unread:
         if names[index] in ("endfile", "endpath"):
@@ -318,7 +318,7 @@ def _check_raven_files(columns: EventColumns) -> None:
                     [not (first.endswith(last) or last.endswith(first)) for first, last in pairs]
                 ),
                 "the selection runs into the next file. Split it there. To count all of it in the "
-                f"first file, {reading.advise('remove End File', ignore=columns.describe(index))}.",
+                f"first file, {options.advise('remove End File', ignore=columns.describe(index))}.",
             )
 
 
@@ -335,7 +335,7 @@ def _check_rows(
     no_times = (np.isnan(onset) & np.isnan(offset)) | ((onset == -1) & (offset == -1))
     no_label = labels.isin({"", "-1", *(name for name in labels.names if name.lower() in MISSING)})
     is_event: Array = ~(no_times & no_label) & table.is_wanted
-    if columns.reading.chosen_classes:  # some tools list a class without events as a row
+    if columns.options.chosen_classes:  # some tools list a class without events as a row
         is_listing = is_event & np.isnan(onset) & ~(offset > 0)
         is_listing &= ~np.isin(labels.codes, labels.codes[~np.isnan(onset)])
         if is_listing.any():
@@ -381,7 +381,7 @@ def _check_silent_clips(
 def _check_missing_labels(columns: EventColumns, is_missing: Array) -> Array:
     """Report the events that lack a label, unless the user has chosen the classes."""
     table = columns.table
-    if is_missing.any() and columns.reading.chosen_classes:
+    if is_missing.any() and columns.options.chosen_classes:
         rows = counted(is_missing.sum(), "row")
         table.notices.append(f"{table.source}: {rows} without a label left out.")
     elif is_missing.any():
@@ -390,20 +390,20 @@ def _check_missing_labels(columns: EventColumns, is_missing: Array) -> Array:
             for i in columns.unread
             if table.is_remark(i) and table.names(i).codes[is_missing].min() >= 0
         ]
-        other = columns.reading.advise("rename it", event_label="NAME")
+        other = columns.options.advise("rename it", event_label="NAME")
         other = f" If one of {table.list_headers(full)} holds the labels, {other}." if full else ""
-        table.report(is_missing, f"the event has no label.{other} {advise_labels(columns.reading)}")
+        table.report(is_missing, f"the event has no label.{other} {advise_labels(columns.options)}")
     return is_missing
 
 
-def advise_labels(reading: Reading) -> str:
+def advise_labels(options: ReadOptions) -> str:
     sentence = f"To leave such events out, name the classes with {option('classes')}."
-    return f"Give each event a label.{reading.offer(sentence)}"
+    return f"Give each event a label.{options.offer(sentence)}"
 
 
 def _read_confidence(columns: EventColumns, is_event: Array) -> Array | None:
     """Read each row's confidence. A gap is a problem if the result depends on the confidences."""
-    table, reading, index = columns.table, columns.reading, columns.found.get("confidence")
+    table, options, index = columns.table, columns.options, columns.found.get("confidence")
     if index is None:
         return None
     values = table.parse_numbers(index)
@@ -411,8 +411,8 @@ def _read_confidence(columns: EventColumns, is_event: Array) -> Array | None:
         return values
     if table.classify(index) != "empty":
         text = "the confidence is missing or not a number."
-        if reading.confidence:
-            remedy = reading.advise("remove the column", confidence=NO_COLUMN)
+        if options.confidence:
+            remedy = options.advise("remove the column", confidence=NO_COLUMN)
             table.report(is_missing, f"{text} Correct it, or {remedy}.")
             return values
         table.notices.append(f"{table.locate(int(is_missing.argmax()))}: {text} None is read.")
@@ -427,7 +427,7 @@ def _pair_scenes(clips: TextColumn, scenes: TextColumn) -> list[tuple[str, str]]
     return [(clips.names[pair // count], scenes.names[pair % count]) for pair in distinct]
 
 
-def check_labels(annotations: Annotations, reading: Reading) -> None:
+def check_labels(annotations: Annotations, options: ReadOptions) -> None:
     """Refuse labels that are not classes. If the user named their column, only add a notice."""
     labels, known = annotations.labels, set(annotations.labels)
     column = annotations.columns.get("event_label") or annotations.columns.get("event_labels", "")
@@ -450,13 +450,13 @@ def check_labels(annotations: Annotations, reading: Reading) -> None:
             or _LIST.fullmatch(label[:500])
             or re.fullmatch(r"[\w ]+(;[\w ]+)+", label[:500])
         ):
-            remedy = reading.advise("give each a row", event_labels=column)
+            remedy = options.advise("give each a row", event_labels=column)
             faults.append((label, f"seems to be several labels. To split such cells, {remedy}"))
         elif has_lists and len(words) > 1 and known.issuperset(words):
             faults.append((label, "seems to be several labels. Separate them with commas"))
     for label, fault in faults[:1]:
         message = f"{annotations.locate(label)}: the label {quoted(label)} {fault}."
-        if "event_label" not in dict(reading.columns):
-            remedy = reading.advise("rename it", event_label=column)
+        if "event_label" not in dict(options.columns):
+            remedy = options.advise("rename it", event_label=column)
             raise InputError(f"{message} If it is a class, {remedy}.")
         annotations.notices.append(message)

@@ -154,7 +154,7 @@ def is_folder(source: Any) -> bool:
     return is_path(source) and source != "" and (find_member(source) or Path(source)).is_dir()
 
 
-def is_data(name: str) -> bool:
+def is_data_file(name: str) -> bool:
     """Tell whether a file of this name may be a table, unlike audio, backups and the like."""
     return not (_NOT_DATA.fullmatch(name) or is_audio(name))
 
@@ -164,7 +164,7 @@ def derive_clip_name(relative_path: str) -> str:
     return _TABLE_ENDING.sub("", as_text(relative_path), count=1)
 
 
-def folder_entries(folder: FilePath) -> dict[str, FilePath]:
+def list_folder_entries(folder: FilePath) -> dict[str, FilePath]:
     """List the files and folders that lie directly in a folder or a .zip, by name."""
     if member := find_member(folder):
         names = sorted({name.partition("/")[0] for name in member.list_files()})
@@ -172,7 +172,7 @@ def folder_entries(folder: FilePath) -> dict[str, FilePath]:
     return {entry.name: entry for entry in sorted(Path(folder).iterdir())}
 
 
-def folder_files(folder: FilePath) -> dict[str, FilePath]:
+def list_tables(folder: FilePath) -> dict[str, FilePath]:
     """List the tables at any depth in a folder or a .zip, by their relative paths."""
     files: dict[str, Any]
     if member := find_member(folder):
@@ -208,4 +208,4 @@ def _walk_folder(folder: FilePath) -> Iterator[tuple[str, FilePath]]:
         visited.add(real)
         folders[:] = [name for name in folders if not _NOT_DATA.fullmatch(name)]
         prefix = "".join(f"{part}/" for part in Path(parent).relative_to(folder).parts)
-        yield from ((prefix + name, parent + os.sep + name) for name in names if is_data(name))
+        yield from ((prefix + name, parent + os.sep + name) for name in names if is_data_file(name))

@@ -17,10 +17,10 @@ from ..core.annotations import Annotations
 from ..core.arrays import Array
 from ..core.names import is_audio, normalize_name
 from ..errors import InputError, SettingError, choose_wording, counted, listed, option, quoted
-from .columns import GROUP, Reading, is_detail
+from .columns import GROUP, ReadOptions, is_detail
 from .events import read_event_table
 from .files import check_version, get_extension, is_json, parse_json, read_text
-from .folders import FilePath, derive_clip_name, folder_files, is_folder, is_path
+from .folders import FilePath, derive_clip_name, is_folder, is_path, list_tables
 from .lookups import read_class_list
 from .parsing import SAMPLE_LINES, Schema, TextFile, has_times, read_table
 from .sources import read_reference
@@ -63,23 +63,23 @@ class IncidenceData(NamedTuple):
 
 
 @cache
-def bundled() -> dict[str, str]:
+def list_bundled_incidences() -> dict[str, str]:
     """Return the path of each bundled incidence, by name."""
     files = sorted(map(str, resources.files("sceneaware_metrics.bundled").iterdir()))
     return dict(sorted((Path(file).stem, file) for file in files if file.endswith(".json")))
 
 
-def locate(name: FilePath) -> FilePath:
+def find_incidence(name: FilePath) -> FilePath:
     """Find an incidence: the file of that name, else the bundled one, else a folder or a pipe."""
     if Path(name).is_file():
         return name
-    if path := bundled().get(str(name).removesuffix(".json")):
+    if path := list_bundled_incidences().get(str(name).removesuffix(".json")):
         return path
     if str(name) and (Path(name).exists() or any(map(Path.is_file, Path(name).parents))):
         return name  # the latter lies in a .zip
     raise InputError(
-        f"There is no incidence file {quoted(name)}, and the bundled ones are {listed(bundled())}. "
-        "Derive your own with "
+        f"There is no incidence file {quoted(name)}, and the bundled ones are "
+        f"{listed(list_bundled_incidences())}. Derive your own with "
         + choose_wording(
             "Incidence.from_annotations.", "score-sed incidence DEV_ANNOTATIONS -o FILE.json"
         )
@@ -109,7 +109,7 @@ def read_incidence(source: Any, average_over: str | None) -> Any:
 
 def _read_path(path: FilePath, name: str, average_over: str | None) -> Any:
     if is_folder(path):
-        files = folder_files(path)
+        files = list_tables(path)
         if any(get_extension(f) == ".parquet" or _has_events(read_text(f)) for f in files.values()):
             return path
         return _read_class_lists(files, name)
@@ -414,17 +414,17 @@ def read_occurrences(
     annotations: Any, label_columns: Sequence[str], average_over: str | None
 ) -> tuple[Annotations, set[tuple[str, str, str]]]:
     """Read annotations, and list each (rater, clip, class) in them. The class "" names a clip."""
-    reading, source = Reading(label_columns, untimed=True, check_flags=True), "the annotations"
+    options, source = ReadOptions(label_columns, untimed=True, check_flags=True), "the annotations"
     if average_over is None:
-        found = read_reference(annotations, reading, source)
+        found = read_reference(annotations, options, source)
         raters, clips = [""] * len(found.clips), found.clips
         event_rows = found.events.clip
     elif is_folder(annotations):
         raise SettingError(f"{option('average_over')} needs one table, not a folder. Join them.")
     else:
-        reading = reading._replace(columns=(("ignore", average_over),))
-        table = read_table(annotations, reading.make_schema(), source)
-        found, table, event_rows, clip_column = read_event_table(table, reading)
+        options = options._replace(columns=(("ignore", average_over),))
+        table = read_table(annotations, options.make_schema(), source)
+        found, table, event_rows, clip_column = read_event_table(table, options)
         raters = _read_raters(table, average_over, clip_column.codes >= 0)
         clips = clip_column.to_list()
     occurrences = {(rater, clip, "") for rater, clip in zip(raters, clips, strict=True) if clip}

@@ -1,4 +1,4 @@
-"""What teams send: DCASE's packages of several systems, and the limits on one submission.
+"""Folders that hold several outputs: DCASE's packages and `train-sed`'s runs. Limits on an output.
 
 A package has a folder per system, with `LABEL.meta.yaml` beside `LABEL.output.csv`, or beside the
 folders `LABEL_run1.output` and so on. Reports, code and `_unprocessed` outputs are passed over.
@@ -10,19 +10,21 @@ from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
+from ..core.tracks import DEFAULT_THRESHOLD
 from ..errors import InputError, listed
-from .files import MIB, get_extension, measure_file, read_bytes
-from .folders import FilePath, Member, find_member, folder_files, is_data, is_folder
+from .files import MIB, get_extension, measure_file, parse_json, read_bytes, read_text
+from .folders import FilePath, Member, find_member, is_data_file, is_folder, list_tables
 
 MAX_SYSTEMS = 32
 MAX_RUNS = 10
 LONGEST_NAME = 255  # of a file on any usual system
+_RUN_SETTINGS = "settings.json"
 _META = ".meta.yaml"
 _OUTPUT = re.compile(r"(.+?)(_run\d+)?(_unprocessed)?\.output(\.\w+(\.gz)?|_\w+)?")
 _TASK = re.compile(r"_(task\d+[a-z]?)(_|$)", re.IGNORECASE)
 
 
-class Entry(NamedTuple):
+class PackagedSystem(NamedTuple):
     """One system of a package."""
 
     label: str
@@ -31,12 +33,12 @@ class Entry(NamedTuple):
 
     @property
     def task(self) -> str | None:
-        """As in the label Cornell_CMU_task4_1."""
+        """The task, as in the label Cornell_CMU_task4_1."""
         match = _TASK.search(self.label)
         return match[1].lower() if match else None
 
     def runs(self) -> dict[str, FilePath]:
-        """The outputs by name. Several must be numbered runs."""
+        """Return the outputs by name. Several must be numbered runs."""
         runs = {name.rpartition("/")[2]: path for name, path in self.outputs.items()}
         numbers = {match[2] for name in runs if (match := _OUTPUT.fullmatch(name))} - {None}
         if not runs:
@@ -54,19 +56,21 @@ class Entry(NamedTuple):
         return runs
 
 
-def read_package(path: FilePath) -> list[Entry]:
-    """The systems of a folder or a .zip; none unless it is a package."""
+def read_package(path: FilePath) -> list[PackagedSystem]:
+    """List the systems in a folder or a .zip. There are none unless it is a package."""
     if not is_folder(path):
         return []
     root = find_member(path) or Path(path)
     described: set[str] = set()
     outputs: dict[str, dict[str, FilePath]] = defaultdict(dict)
-    for relative in sorted(root.list_files() if isinstance(root, Member) else _files_below(root)):
+    for relative in sorted(
+        root.list_files() if isinstance(root, Member) else _list_all_files(root)
+    ):
         parts = relative.split("/")
         if parts[-1].endswith(_META) and not any(part.startswith(".") for part in parts):
             described.add(parts[-1].removesuffix(_META))
         for depth, part in enumerate(parts if ".output" in relative else (), 1):
-            if len(part) > LONGEST_NAME or not is_data(part):
+            if len(part) > LONGEST_NAME or not is_data_file(part):
                 break
             if match := _OUTPUT.fullmatch(part):
                 if not match[3]:
@@ -78,10 +82,10 @@ def read_package(path: FilePath) -> list[Entry]:
         return []
     if len(labels := labels | outputs.keys()) > MAX_SYSTEMS:
         raise InputError(f"{path} has more than the limit of {MAX_SYSTEMS} systems.")
-    return [Entry(label, outputs[label]) for label in sorted(labels)]
+    return [PackagedSystem(label, outputs[label]) for label in sorted(labels)]
 
 
-def _files_below(folder: Path) -> list[str]:
+def _list_all_files(folder: Path) -> list[str]:
     found = []
     for parent, _, names in os.walk(folder):
         prefix = "".join(f"{part}/" for part in Path(parent).relative_to(folder).parts)
@@ -97,7 +101,7 @@ class Limits(NamedTuple):
 
     def check(self, path: FilePath) -> None:
         """Refuse an output that is too large or links to other files, before it is parsed."""
-        files = [*folder_files(path).values()] if is_folder(path) else [find_member(path) or path]
+        files = [*list_tables(path).values()] if is_folder(path) else [find_member(path) or path]
         root = Path(path).resolve()
         for file in files:
             # A link could lead to the hidden reference, and a pipe might never end.
@@ -122,3 +126,34 @@ class Limits(NamedTuple):
                 f"{path} is past this challenge's limit of {self.max_mib:g} MiB, or of "
                 f"{self.max_rows:,} rows. Write fewer digits or rows."
             )
+
+
+def is_run(folder: Path) -> bool:
+    """Tell whether `train-sed` keeps a run in this folder."""
+    marks = ("checkpoint.pt", "history.tsv")  # the large checkpoint may have been deleted
+    return (folder / _RUN_SETTINGS).is_file() and any((folder / name).exists() for name in marks)
+
+
+def list_runs(folder: Path) -> list[Path]:
+    """List the runs of each seed, if this is the folder of a method."""
+    return sorted(filter(is_run, folder.glob("*")))
+
+
+def find_run_scores(run: Path) -> Path:
+    if not (run / "history.tsv").exists():  # written last, so any scores are of an earlier epoch
+        raise InputError(f"The run {run} is unfinished. Repeat its train-sed command.")
+    if not (run / "scores").is_dir():
+        raise InputError(f"The run {run} has no scores of events. Leave it out.")
+    return run / "scores"
+
+
+def find_run_postprocess(run: Path) -> Path | float | None:
+    """Find a run's post-processing file, or else its threshold if that is not the default.
+
+    Release 0.1.0 wrote no such file.
+    """
+    if (tuned := run / "postprocess.json").exists():
+        return tuned
+    recipe = parse_json(read_text(run / _RUN_SETTINGS), run / _RUN_SETTINGS).get("recipe")
+    threshold = recipe.get("threshold") if isinstance(recipe, dict) else None
+    return None if threshold == DEFAULT_THRESHOLD else threshold

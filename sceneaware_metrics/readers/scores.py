@@ -13,13 +13,13 @@ from ..core.arrays import Array
 from ..core.scores import Scores
 from ..errors import InputError, choose_wording, listed, option, quoted
 from ..progress import track_progress
-from .columns import GROUP, PLAIN, Reading, is_detail, recognize_format
+from .columns import GROUP, PLAIN, ReadOptions, is_detail, recognize_format
 from .events import report_problems
-from .folders import FilePath, derive_clip_name, folder_files, is_folder
+from .folders import FilePath, derive_clip_name, is_folder, list_tables
 from .parsing import read_table
 from .table import LABEL_ROLES, Problem, Table, collect_problems, find_role, is_index
 
-_READING = Reading()
+_NO_OPTIONS = ReadOptions()
 _SAMPLE_ROWS = 200
 
 
@@ -57,7 +57,7 @@ def read_scores(source: FilePath | pd.DataFrame | Mapping[Any, pd.DataFrame]) ->
     ['a', 'b']
     """
     if isinstance(source, pd.DataFrame):
-        return convert_scores(read_table(source, _READING.make_schema(), "the scores"), "clip")
+        return convert_scores(read_table(source, _NO_OPTIONS.make_schema(), "the scores"), "clip")
     if isinstance(source, Mapping):
         return _join_tables("the scores", [_read_frame(*item) for item in source.items()])
     (scores,) = read_score_parts(source, math.inf)
@@ -65,10 +65,10 @@ def read_scores(source: FilePath | pd.DataFrame | Mapping[Any, pd.DataFrame]) ->
 
 
 def read_score_parts(
-    source: FilePath, values: float, reading: Reading = _READING
+    source: FilePath, values: float, options: ReadOptions = _NO_OPTIONS
 ) -> Iterator[Scores]:
     """Read a file or a folder in parts, each of whole tables and about this many values."""
-    files = folder_files(source) if is_folder(source) else {Path(source).name: source}
+    files = list_tables(source) if is_folder(source) else {Path(source).name: source}
     tables: list[_ScoreTable] = []
     problems: list[Problem] = []
     size = 0
@@ -77,11 +77,11 @@ def read_score_parts(
             yield _join_tables(str(source), tables)
             tables, size = [], 0
         with collect_problems(problems, path):
-            table = read_table(path, _READING.make_schema())
+            table = read_table(path, _NO_OPTIONS.make_schema())
             tables.append(_split_clips(table, derive_clip_name(name)))
             problems += table.problems
             size += sum(block.size for block in tables[-1].values)
-    report_problems(problems, reading if tables else _READING)
+    report_problems(problems, options if tables else _NO_OPTIONS)
     yield _join_tables(str(source), tables)
 
 
@@ -89,29 +89,29 @@ def _read_frame(clip: object, frame: Any) -> _ScoreTable:
     source = f"the scores of clip {quoted(clip)}"
     if not isinstance(frame, pd.DataFrame):
         raise InputError(f"{source} must be a DataFrame with onset, offset and a column per class.")
-    table = read_table(frame, _READING.make_schema(), source)
+    table = read_table(frame, _NO_OPTIONS.make_schema(), source)
     scores = _split_clips(table, str(clip), is_one_clip=True)
-    report_problems(table.problems, _READING)
+    report_problems(table.problems, _NO_OPTIONS)
     return scores
 
 
-def convert_scores(table: Table, clip: str, reading: Reading = _READING) -> Scores:
+def convert_scores(table: Table, clip: str, options: ReadOptions = _NO_OPTIONS) -> Scores:
     """Convert one table. If it has no file names, it is the clip `clip`."""
     scores = _split_clips(table, clip)
-    report_problems(table.problems, reading)
+    report_problems(table.problems, options)
     return _join_tables(table.source, [scores])
 
 
-def holds_scores(table: Table, reading: Reading) -> bool:
+def holds_scores(table: Table, options: ReadOptions) -> bool:
     """Tell whether the header and the first cells show scores for each class, and not events."""
-    if reading.columns or reading.label_columns or reading.where or not len(table):
+    if options.columns or options.label_columns or options.where or not len(table):
         return False
     # A column called `event` or `label` holds the scores of a class only if it has fractions.
     labels = [index for index, role in enumerate(table.roles) if role in LABEL_ROLES]
     if not (table.has_header and all(_has_fractions(table, index) for index in labels)):
         return False
     _, times, classes = _find_columns(*table.header)
-    if len(times) < 2 and (times or not reading.untimed):
+    if len(times) < 2 and (times or not options.untimed):
         return False
     others = [
         i
@@ -126,13 +126,13 @@ def holds_scores(table: Table, reading: Reading) -> bool:
     )
 
 
-def surely_holds_scores(table: Table, reading: Reading, is_reference: bool) -> bool:
+def surely_holds_scores(table: Table, options: ReadOptions, is_reference: bool) -> bool:
     """Test a single table as `holds_scores` does. Its numbers might also describe its events.
 
     A reference has targets of 0 and 1. A system may have any scores, but no column of whole
     numbers beside others outside 0 to 1. Most frames must start by the end of the one before.
     """
-    if not holds_scores(table, reading):
+    if not holds_scores(table, options):
         return False
     _, times, classes = _find_columns(*table.header)
     head = table.select([*range(min(len(table), _SAMPLE_ROWS))])

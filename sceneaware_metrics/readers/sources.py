@@ -18,15 +18,15 @@ from ..core.timebase import MICROSECONDS
 from ..core.tracks import DEFAULT_THRESHOLD
 from ..errors import InputError, choose_wording, counted, listed, option, quoted
 from ..progress import track_progress
-from .columns import NO_COLUMN, Reading
+from .columns import NO_COLUMN, ReadOptions
 from .events import advise_labels, check_labels, read_event_table, report_problems
 from .folders import (
     BIRDNET_COMBINED_TABLES,
     FilePath,
     derive_clip_name,
-    folder_files,
     is_folder,
     is_path,
+    list_tables,
 )
 from .parsing import Schema, read_table
 from .scores import convert_scores, holds_scores, read_score_parts, read_scores, surely_holds_scores
@@ -68,53 +68,53 @@ class EventFiles(os.PathLike[str]):
     __str__ = __fspath__
 
 
-def read_annotations(data: Any, reading: Reading, source: str) -> Annotations:
+def read_annotations(data: Any, options: ReadOptions, source: str) -> Annotations:
     """Read events in any form. `source` is what messages call them if they are not a file."""
     if is_folder(data):
-        return _join_tables(data, _read_folder(data, reading), reading)
-    found = _read_single(data, reading, source, is_reference=True)
+        return _join_tables(data, _read_folder(data, options), options)
+    found = _read_single(data, options, source, is_reference=True)
     return _convert_targets(found, source) if isinstance(found, Scores) else found
 
 
 def _read_single(
-    data: Any, reading: Reading, source: str, is_reference: bool
+    data: Any, options: ReadOptions, source: str, is_reference: bool
 ) -> Annotations | Scores:
     """Read anything but a folder. A table shows by its cells whether it holds events or scores."""
     if isinstance(data, Annotations | Scores):
         return data
     if is_numeric_array(data) or hasattr(type(data), "detach"):
-        if reading.untimed and data.ndim == 2:  # clips x classes need no frame rate
+        if options.untimed and data.ndim == 2:  # clips x classes need no frame rate
             return Scores(data)
         raise InputError(
             f"{source} is an array, which does not say its frame rate. Wrap frame scores or "
             "targets as Scores(array, clips=..., classes=..., hop=...)."
         )
-    table = read_table(data, reading.make_schema(), source)
+    table = read_table(data, options.make_schema(), source)
     has_events = isinstance(data, EventFiles) and "onset" in table.roles
-    if not has_events and surely_holds_scores(table, reading, is_reference):
+    if not has_events and surely_holds_scores(table, options, is_reference):
         clip = derive_clip_name(Path(table.source).name) if table.is_file else "clip"
-        return convert_scores(table, clip, reading)
-    return read_event_table(table, reading).annotations
+        return convert_scores(table, clip, options)
+    return read_event_table(table, options).annotations
 
 
-def _read_file(path: FilePath, reading: Reading, clip: str | None = None) -> Annotations:
+def _read_file(path: FilePath, options: ReadOptions, clip: str | None = None) -> Annotations:
     """Read one table of a folder. If it names no clips, it is the clip `clip`."""
-    found = read_event_table(read_table(path, reading.make_schema()), reading, clip).annotations
+    found = read_event_table(read_table(path, options.make_schema()), options, clip).annotations
     return replace(found, clips=[clip], unnamed=True) if clip and not found.clips else found
 
 
-def _read_folder(folder: FilePath, reading: Reading) -> list[Annotations]:
+def _read_folder(folder: FilePath, options: ReadOptions) -> list[Annotations]:
     """Read each table of a folder. An error has the problems of them all."""
     tables: list[Annotations] = []
     combined: list[Annotations] = []
     problems: list[Problem] = []
-    for name, path in track_progress(folder_files(folder).items(), "Reading tables"):
+    for name, path in track_progress(list_tables(folder).items(), "Reading tables"):
         with collect_problems(problems, path):
             if name.endswith(BIRDNET_COMBINED_TABLES):
-                combined.append(_read_file(path, reading))
+                combined.append(_read_file(path, options))
             else:
-                tables.append(_read_file(path, reading, derive_clip_name(name)))
-    report_problems(problems, reading)
+                tables.append(_read_file(path, options, derive_clip_name(name)))
+    report_problems(problems, options)
     # BirdNET's combined table repeats those of the recordings. If it does not, neither is dropped.
     counts = {sum(len(table.events) for table in group) for group in (tables, combined)}
     return tables if tables and len(counts) == 1 else tables + combined
@@ -135,64 +135,64 @@ def _is_named_after_clip(table: Annotations) -> bool:
     return table.unnamed or any(path_parts(clip)[-1:] == name for clip in table.clips[:1])
 
 
-def _join_tables(source: FilePath, tables: list[Annotations], reading: Reading) -> Annotations:
+def _join_tables(source: FilePath, tables: list[Annotations], options: ReadOptions) -> Annotations:
     filled = [table for table in tables if len(table.events)]
     if filled and not any(map(_is_named_after_clip, filled)):
         # Among tables that name their clips in a column, an empty one is not a silent clip.
         tables = [table for table in tables if not (table.unnamed and "filename" in table.columns)]
     if shared := _find_shared_clip(tables):
-        options = choose_wording(
+        remedy = choose_wording(
             "compare() or OperatingPoints",
             f"{option('submissions')} or {option('operating_points')}",
         )
         raise InputError(
             f"{shared}, and two files for one clip are never added together. Remove one."
-            + reading.offer(f"If each table is a system or a threshold, use {options}.")
+            + options.offer(f"If each table is a system or a threshold, use {remedy}.")
         )
     notices = []
     unlabelled = [table.source for table in filled if table.unlabelled]
     if 0 < len(unlabelled) < len(filled):
-        if not reading.chosen_classes:
-            text = f"has events without a label, unlike other tables. {advise_labels(reading)}"
-            report_problems([Problem(name, None, f"{name} {text}") for name in unlabelled], reading)
+        if not options.chosen_classes:
+            text = f"has events without a label, unlike other tables. {advise_labels(options)}"
+            report_problems([Problem(name, None, f"{name} {text}") for name in unlabelled], options)
         notices.append(f"The events of {listed(unlabelled, 2)} have no labels and are left out.")
         tables = [t.select(range(len(t.clips)), []) if t.unlabelled else t for t in tables]
     unrated = [table.source for table in filled if table.confidence is None]
-    if 0 < len(unrated) < len(filled) and not reading.confidence:
+    if 0 < len(unrated) < len(filled) and not options.confidence:
         notices.append(f"No confidences are read, since they are missing in {listed(unrated, 2)}.")
         tables = [replace(table, confidence=None) for table in tables]
     joined = Annotations.concat(str(source), tables)
     # One table's values may expose those of another.
-    check_flags(joined.unread, reading)
-    if "event_label" not in dict(reading.columns):
-        check_labels(joined, reading)
+    check_flags(joined.unread, options)
+    if "event_label" not in dict(options.columns):
+        check_labels(joined, options)
     joined.notices.extend(notices)
     return joined
 
 
-def read_reference(data: Any, reading: Reading, source: str) -> Annotations:
+def read_reference(data: Any, options: ReadOptions, source: str) -> Annotations:
     """Read annotations that are taken as true."""
-    found = read_annotations(data, _read_as_reference(reading), source)
-    if "POS" in found.labels and {"UNK", "NEG"} & {*found.labels} and not reading.chosen_classes:
+    found = read_annotations(data, _make_reference_options(options), source)
+    if "POS" in found.labels and {"UNK", "NEG"} & {*found.labels} and not options.chosen_classes:
         column = found.columns.get("event_label", "Q")
         raise InputError(
             f"{found.source} has the labels POS and UNK or NEG, which are not classes. Keep the "
             "POS rows."
-            + reading.offer(
-                f"For that, pass {option(reading.where_keyword, f'{column}=POS')}; or apply the "
+            + options.offer(
+                f"For that, pass {option(options.where_keyword, f'{column}=POS')}; or apply the "
                 f"few-shot rules with {option('preset', 'dcase2024-task5')}."
             )
         )
-    return apply_soft_labels(found, reading)
+    return apply_soft_labels(found, options)
 
 
-def _read_as_reference(reading: Reading) -> Reading:
+def _make_reference_options(options: ReadOptions) -> ReadOptions:
     """Require complete confidences only if they were declared as soft labels."""
-    named = dict(reading.columns).get("confidence", NO_COLUMN)
-    return reading._replace(confidence=reading.confidence or named.lower() != NO_COLUMN)
+    named = dict(options.columns).get("confidence", NO_COLUMN)
+    return options._replace(confidence=options.confidence or named.lower() != NO_COLUMN)
 
 
-def apply_soft_labels(found: Annotations, reading: Reading) -> Annotations:
+def apply_soft_labels(found: Annotations, options: ReadOptions) -> Annotations:
     """Keep a reference's rows with a confidence above one half, if those are soft labels.
 
     They are if the user says so, or if the table has the format of MAESTRO Real: a row for each
@@ -206,11 +206,11 @@ def apply_soft_labels(found: Annotations, reading: Reading) -> Annotations:
     is_by_second = (events.offset - events.onset == MICROSECONDS) & (
         events.onset % MICROSECONDS == 0
     )
-    as_soft = reading.advise("remove the rows up to 0.5", confidence=column)
-    as_hard = reading.advise("remove the column", confidence=NO_COLUMN)
+    as_soft = options.advise("remove the rows up to 0.5", confidence=column)
+    as_hard = options.advise("remove the column", confidence=NO_COLUMN)
     has_usual_header = all(name == role or name.isdigit() for role, name in found.columns.items())
-    may_be_maestro = is_by_second.all() and not reading.where
-    if _read_as_reference(reading).confidence or (may_be_maestro and has_usual_header):
+    may_be_maestro = is_by_second.all() and not options.where
+    if _make_reference_options(options).confidence or (may_be_maestro and has_usual_header):
         if ((found.confidence < 0) | (found.confidence > 1)).any():
             raise InputError(
                 f"{found.source}: the column {quoted(column)} has values outside 0 to 1, so they "
@@ -255,12 +255,12 @@ def _convert_targets(targets: Scores, source: str) -> Annotations:
     )
 
 
-def read_few_shot(data: Any, reading: Reading) -> tuple[Annotations, Annotations]:
+def read_few_shot(data: Any, options: ReadOptions) -> tuple[Annotations, Annotations]:
     """Read a reference of few-shot bioacoustics: its POS events and its optional UNK events.
 
     Neither has labels. Each clip's scene is its subset, which is the folder of its table.
     """
-    files = folder_files(data) if is_folder(data) else {"": data}
+    files = list_tables(data) if is_folder(data) else {"": data}
     if (loose := [name for name in files if "/" not in name]) and len(loose) < len(files):
         raise InputError(
             f"{data} has a folder per subset, but {listed(loose)} lies in none. Move it into "
@@ -268,10 +268,10 @@ def read_few_shot(data: Any, reading: Reading) -> tuple[Annotations, Annotations
         )
     tables = []
     for name, file in files.items():
-        table = read_annotations(file, _read_as_reference(reading), "the reference")
+        table = read_annotations(file, _make_reference_options(options), "the reference")
         scenes = table.scenes or [(clip, name.rpartition("/")[0] or "all") for clip in table.clips]
-        tables.append(apply_soft_labels(replace(table, scenes=scenes), reading))
-    found = _join_tables(data, tables, reading) if is_folder(data) else tables[0]
+        tables.append(apply_soft_labels(replace(table, scenes=scenes), options))
+    found = _join_tables(data, tables, options) if is_folder(data) else tables[0]
     marks = np.array([label.upper() for label in found.labels], str)
     if "POS" not in marks:
         raise InputError(
@@ -288,7 +288,7 @@ def read_few_shot(data: Any, reading: Reading) -> tuple[Annotations, Annotations
 
 def read_system(
     data: Any,
-    reading: Reading,
+    options: ReadOptions,
     may_be_points: bool,
     read_files: Callable[[FilePath], Scores] = read_scores,
 ) -> Scores | list[Annotations]:
@@ -303,7 +303,7 @@ def read_system(
     if hasattr(data, "keys") and not isinstance(data, Mapping | pd.DataFrame | pd.Series):
         data = dict(data)  # sed_scores_eval's lazy loader is a mapping in all but name
     if isinstance(data, OperatingPoints):
-        return _read_points(data.tables, reading)
+        return _read_points(data.tables, options)
     first = next(iter(data), None) if isinstance(data, Mapping | list | tuple) else None
     if isinstance(first, pd.DataFrame | float):  # the keys of a mapping may be thresholds
         raise InputError(
@@ -313,46 +313,46 @@ def read_system(
     if (
         isinstance(data, Mapping)
         and isinstance(frame := data.get(first), pd.DataFrame)
-        and holds_scores(read_table(frame, reading.make_schema()), reading)
+        and holds_scores(read_table(frame, options.make_schema()), options)
     ):
         return read_scores(data)
     if not (isinstance(data, ScoreFiles) or is_folder(data)):
-        found = _read_single(data, reading, "the estimate", is_reference=False)
+        found = _read_single(data, options, "the estimate", is_reference=False)
         return found if isinstance(found, Scores) else [found]
     if isinstance(data, ScoreFiles) or (
-        not isinstance(data, EventFiles) and _has_scores(data, reading)
+        not isinstance(data, EventFiles) and _has_scores(data, options)
     ):
         path = data.path if isinstance(data, ScoreFiles) else data
-        return next(read_score_parts(path, math.inf, reading)) if reading.log else read_files(path)
+        return next(read_score_parts(path, math.inf, options)) if options.log else read_files(path)
 
-    tables = _read_folder(data, reading)
+    tables = _read_folder(data, options)
     has_file_names = not any(len(table.events) and table.unnamed for table in tables)
     if may_be_points and has_file_names and _find_shared_clip(tables):
         tables[0].notices.append(
             f"The tables in {data} are read as {len(tables)} operating points."
         )
         return tables
-    joined = _join_tables(data, tables, reading)
+    joined = _join_tables(data, tables, options)
     # If all tables are empty, their names need not be those of clips.
     is_blank = all(table.unnamed for table in tables) and not len(joined.events)
     return [replace(joined, unnamed=is_blank)]
 
 
-def _read_points(tables: Any, reading: Reading) -> list[Annotations]:
+def _read_points(tables: Any, options: ReadOptions) -> list[Annotations]:
     if is_path(tables):
-        return _read_folder(tables, reading)
+        return _read_folder(tables, options)
     items = tables.values() if isinstance(tables, Mapping) else tables
-    points = [read_annotations(t, reading, f"operating point {n}") for n, t in enumerate(items, 1)]
+    points = [read_annotations(t, options, f"operating point {n}") for n, t in enumerate(items, 1)]
     if not points:
         raise InputError("There are no operating points. Give at least one table of detections.")
     return points
 
 
-def _has_scores(folder: FilePath, reading: Reading) -> bool:
+def _has_scores(folder: FilePath, options: ReadOptions) -> bool:
     """Judge a folder by its first table. If that is refused, it is so again with the others."""
     try:
-        first = next(iter(folder_files(folder).values()))
-        return holds_scores(read_table(first, reading.make_schema()), reading)
+        first = next(iter(list_tables(folder).values()))
+        return holds_scores(read_table(first, options.make_schema()), options)
     except InputError:
         return False
 
@@ -389,18 +389,18 @@ def pair_paths(path: FilePath) -> list[tuple[Path, Path]]:
 
 
 def read_pairs(
-    path: FilePath, ref_reading: Reading, est_reading: Reading
+    path: FilePath, ref_options: ReadOptions, est_options: ReadOptions
 ) -> tuple[Annotations, Annotations]:
     """Read the reference and the estimate from a list of file pairs."""
-    ref_reading = _read_as_reference(ref_reading)
+    ref_options = _make_reference_options(ref_options)
     references, estimates = [], []
     for ref_file, est_file in track_progress(pair_paths(path), "Reading pairs"):
         clip = derive_clip_name(Path(os.path.relpath(ref_file, Path(path).parent)).as_posix())
-        reference = _read_file(ref_file, ref_reading, clip)
-        estimate = _read_file(est_file, est_reading, clip)
+        reference = _read_file(ref_file, ref_options, clip)
+        estimate = _read_file(est_file, est_options, clip)
         if len(reference.clips) == len(estimate.clips) == 1:  # the list pairs them
             estimate = estimate.with_clip_name(reference.clips[0])
         references.append(reference)
         estimates.append(estimate)
-    reference = apply_soft_labels(_join_tables(path, references, ref_reading), ref_reading)
-    return reference, _join_tables(path, estimates, est_reading)
+    reference = apply_soft_labels(_join_tables(path, references, ref_options), ref_options)
+    return reference, _join_tables(path, estimates, est_options)

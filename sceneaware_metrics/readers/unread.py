@@ -17,7 +17,16 @@ from ..core.annotations import Annotations, UnreadColumn
 from ..core.arrays import Array
 from ..core.names import is_audio, normalize_name, path_parts
 from ..errors import InputError, listed, option, quoted
-from .columns import GROUP, PLACE, PLAIN, EventColumns, Reading, is_detail, is_flag, split_condition
+from .columns import (
+    GROUP,
+    PLACE,
+    PLAIN,
+    EventColumns,
+    ReadOptions,
+    is_detail,
+    is_flag,
+    split_condition,
+)
 from .table import MISSING, TIME_ROLES, find_role, is_index, simplify_header
 
 _CLIP_WORDS = re.compile(
@@ -37,7 +46,7 @@ def check_unread_columns(
         rows: The table's row of each event.
         is_named_by_file: Whether the table is one of a folder, and so is meant to be one clip.
     """
-    table, reading = columns.table, columns.reading
+    table, options = columns.table, columns.options
     is_one_clip = events.unnamed and "filename" not in columns.named
     groups = []
     for index in columns.unread:
@@ -64,26 +73,26 @@ def check_unread_columns(
         # A tool's table and a table in a folder are known to describe one recording.
         is_open = is_unknown and not is_named_by_file and columns.format is PLAIN
         may_split = is_open and (repeats or kind == "words") and not is_flag(values.names)
-        if names_clips or (reading.check_groups and (is_known_group or may_split)):
+        if names_clips or (options.check_groups and (is_known_group or may_split)):
             finding = "may separate clips or channels, but the table would be scored as one clip"
-            raise _refuse(column, reading, finding)
-    check_flags(groups, reading)
-    for column in groups if reading.check_groups else ():
-        _check_groups(column, reading, "filename" in columns.named)
+            raise _refuse(column, options, finding)
+    check_flags(groups, options)
+    for column in groups if options.check_groups else ():
+        _check_groups(column, options, "filename" in columns.named)
     return groups
 
 
 def _check_repeated_time(columns: EventColumns, index: int) -> None:
-    table, reading = columns.table, columns.reading
+    table, options = columns.table, columns.options
     times = [table.header[column] for role, column in columns.found.items() if role in TIME_ROLES]
     name = _strip_number(table.header[index])
     if (
         name
         and name in map(_strip_number, times)
-        and reading.check_flags
+        and options.check_flags
         and table.classify(index) != "empty"
     ):
-        remedy = reading.advise("remove the column", ignore=columns.describe(index))
+        remedy = options.advise("remove the column", ignore=columns.describe(index))
         raise InputError(
             f"{table.source}: the column {quoted(table.header[index])} repeats the name of a time "
             f"column, and would not be read. Give each event a row of its own, or {remedy}."
@@ -95,18 +104,18 @@ def _strip_number(header: str) -> str:
     return _NUMBER_AT_END.sub("", header[:200]).lower()
 
 
-def _refuse(column: UnreadColumn, reading: Reading, finding: str) -> InputError:
+def _refuse(column: UnreadColumn, options: ReadOptions, finding: str) -> InputError:
     header, values = column.header, column.values.names
     select = "remove the other rows"
-    if reading.offers_options:
-        select = f"pass {option(reading.where_keyword, f'{header}=VALUE')}"
+    if options.offers_options:
+        select = f"pass {option(options.where_keyword, f'{header}=VALUE')}"
     clips = "If it tells recordings apart, add it to the file names."
     if column.table.unnamed:
-        clips = f"If it names the clips, {reading.advise('call it filename', filename=header)}."
+        clips = f"If it names the clips, {options.advise('call it filename', filename=header)}."
     return InputError(
         f"{column.table.source}: the unread column {quoted(header)} ({listed(values, 3)}) "
         f"{finding}. To score only some rows, {select}. {clips} If it does not matter, "
-        f"{reading.advise('remove it', ignore=header)}."
+        f"{options.advise('remove it', ignore=header)}."
     )
 
 
@@ -117,23 +126,23 @@ def _group_by_header(columns: Iterable[UnreadColumn]) -> dict[str, list[UnreadCo
     return groups
 
 
-def check_flags(columns: Sequence[UnreadColumn], reading: Reading) -> None:
+def check_flags(columns: Sequence[UnreadColumn], options: ReadOptions) -> None:
     """Refuse a column that has both yes and no, in one table or across those of a folder."""
-    for header, same in _group_by_header(columns).items() if reading.check_flags else ():
+    for header, same in _group_by_header(columns).items() if options.check_flags else ():
         values = sorted({value for column in same for value in column.values.names})
         if not is_flag(values) or GROUP.fullmatch(simplify_header(header)):
             continue
         column = same[0]._replace(values=same[0].values._replace(names=values))
         # A detector's reviewed table is the reference with its filter, and the estimate without.
         if header not in (
-            normalize_name(split_condition(text)[0]) for text in reading.filtered_flags
+            normalize_name(split_condition(text)[0]) for text in options.filtered_flags
         ):
-            raise _refuse(column, reading, "says yes in some rows and no in others")
+            raise _refuse(column, options, "says yes in some rows and no in others")
         notice = f"Every row of the estimate counts, whatever its {quoted(column.header)}."
         column.table.notices.append(notice)
 
 
-def _check_groups(column: UnreadColumn, reading: Reading, is_filename_given: bool) -> None:
+def _check_groups(column: UnreadColumn, options: ReadOptions, is_filename_given: bool) -> None:
     """Refuse a column that separates overlapping events, or the recordings of one name."""
     if len(column.values.names) < 2:
         return
@@ -143,13 +152,13 @@ def _check_groups(column: UnreadColumn, reading: Reading, is_filename_given: boo
     if PLACE.fullmatch(name) and not is_filename_given:
         places = pd.DataFrame({"clip": events.clip, "place": values})[values >= 0]
         if places.drop_duplicates()["clip"].duplicated().any():
-            raise _refuse(column, reading, "has several values for one file name")
+            raise _refuse(column, options, "has several values for one file name")
     tracks = events.clip * len(column.table.labels) + events.label
     pooled, apart = _count_overlaps(tracks, values, events.onset, events.offset)
     # Under an unknown header, a few overlaps may be separated by chance.
     is_systematic = pooled >= max(10 * apart, len(events) / 20)
     if pooled > apart and (is_systematic or GROUP.fullmatch(name)):
-        raise _refuse(column, reading, "separates events of one class that overlap in time")
+        raise _refuse(column, options, "separates events of one class that overlap in time")
 
 
 def _count_overlaps(tracks: Array, values: Array, onset: Array, offset: Array) -> list[int]:
@@ -163,14 +172,14 @@ def _count_overlaps(tracks: Array, values: Array, onset: Array, offset: Array) -
     return counts
 
 
-def check_both_sides(reference: Annotations, estimate: Annotations, reading: Reading) -> None:
+def check_both_sides(reference: Annotations, estimate: Annotations, options: ReadOptions) -> None:
     """Refuse an unread column that splits a clip in the same way in the reference and the estimate.
 
-    `reading` is that of the reference.
+    `options` is that of the reference.
     """
     estimated = _group_by_header(estimate.unread)
     for header, columns in _group_by_header(reference.unread).items():
-        if header not in estimated or not reading.check_groups:
+        if header not in estimated or not options.check_groups:
             continue
         sides = [_list_split_events(side) for side in (columns, estimated[header])]
         first, second = (side.groupby("filename")["value"].agg(frozenset).items() for side in sides)
@@ -182,7 +191,7 @@ def check_both_sides(reference: Annotations, estimate: Annotations, reading: Rea
         # Under an unknown header, it must also decide which events meet.
         if pooled > apart or (len(events) and GROUP.fullmatch(simplify_header(header))):
             finding = f"splits {quoted(events['filename'].iloc[0])} in the estimate too"
-            raise _refuse(columns[0], reading, finding)
+            raise _refuse(columns[0], options, finding)
 
 
 def _list_split_events(columns: list[UnreadColumn]) -> pd.DataFrame:

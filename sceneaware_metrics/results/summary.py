@@ -18,7 +18,7 @@ from ..core.measures import (
 )
 from ..core.names import Vocabulary
 from ..errors import counted, option
-from ..readers import bundled
+from ..readers import list_bundled_incidences
 from ..scoring.incidence import Incidence
 from ..scoring.reference import Reference
 from ..scoring.rules import PER_CLIP, Rules
@@ -255,7 +255,9 @@ def suggest_incidence(reference: Reference) -> str:
     if not reference.scenes:
         return f"{start} {option('incidence', PER_CLIP)}, which needs no scenes."
     if names := [
-        name for name, path in bundled().items() if _covers(Incidence.load(path), reference)
+        name
+        for name, path in list_bundled_incidences().items()
+        if _covers(Incidence.load(path), reference)
     ]:
         choices = " or ".join(option("incidence", name) for name in names)
         return f"{start} {choices}, bundled for these scenes and classes."

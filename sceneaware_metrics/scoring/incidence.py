@@ -30,8 +30,8 @@ from ..readers import (
     TableLike,
     average_ratings,
     derive_clip_name,
+    find_incidence,
     is_path,
-    locate,
     read_clips,
     read_incidence,
     read_occurrences,
@@ -151,7 +151,7 @@ class Incidence:
         >>> sam.Incidence.load("tut")
         <Incidence 'tut': 4 scenes, 25 classes>
         """
-        path = locate(name)
+        path = find_incidence(name)
         found = read_incidence(path, options.get("average_over"))
         if not isinstance(found, IncidenceData):
             return cls.from_annotations(found, **options)

@@ -28,7 +28,7 @@ from ..criteria.curves import ThresholdRule
 from ..errors import SettingError, check_range, listed, option, quoted
 from ..readers import (
     Gate,
-    Reading,
+    ReadOptions,
     is_path,
     read_class_list,
     read_clips,
@@ -471,7 +471,7 @@ def resolve_options(options: Mapping[str, Any]) -> list[Rules]:
         values["per_clip"] = values["incidence"] is None
     if "optional" in given:
         untimed = not all(preset.criterion.needs_times for preset in presets)
-        reading = Reading(
+        reading = ReadOptions(
             values.get("label_column", ()),
             chosen_classes="classes" in given,
             untimed=untimed,
@@ -481,10 +481,10 @@ def resolve_options(options: Mapping[str, Any]) -> list[Rules]:
     return [_apply_preset(preset, threshold, values) for preset in presets]
 
 
-def make_reading(all_rules: Sequence[Rules], side: str) -> Reading:
+def make_reading(all_rules: Sequence[Rules], side: str) -> ReadOptions:
     """Collect what the options say about how to read the tables of one side, "ref" or "est"."""
     rules = all_rules[0]
-    return Reading(
+    return ReadOptions(
         label_columns=rules.label_column,
         columns=getattr(rules, f"{side}_columns"),
         columns_keyword=f"{side}_columns",

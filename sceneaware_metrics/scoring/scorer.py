@@ -11,7 +11,7 @@ from ..core.clips import explain_how_to_give_scenes
 from ..core.measures import AREAS, NEGATIVE_RATES, PSDS_VALUES, is_threshold_free
 from ..core.scores import Scores
 from ..errors import InputError, SettingError, choose_wording, listed, option
-from ..readers import FilePath, Reading, read_few_shot, read_reference, read_scores, read_system
+from ..readers import FilePath, ReadOptions, read_few_shot, read_reference, read_scores, read_system
 from . import checks
 from .alignment import Aligned, Output, align
 from .detection import Detector
@@ -148,7 +148,7 @@ def read_output(
     return read_system(system.output, reading, may_be_operating_points, read_folder)
 
 
-def make_system_reading(system: System, all_rules: Sequence[Rules]) -> Reading:
+def make_system_reading(system: System, all_rules: Sequence[Rules]) -> ReadOptions:
     """Say how to read a system's tables, and whether the result depends on their confidences."""
     needs_confidence = any(
         apply_defaults(system, rules).postprocess.threshold is not None

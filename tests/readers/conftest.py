@@ -1,6 +1,6 @@
 import pytest
 
-from sceneaware_metrics.readers import Reading, parsing, read_annotations
+from sceneaware_metrics.readers import ReadOptions, parsing, read_annotations
 
 
 @pytest.fixture
@@ -10,7 +10,7 @@ def rows():
     def read(source, columns="", **settings):
         named = tuple(tuple(pair.split("=")) for pair in columns.split(",") if pair)
         settings = {"columns_keyword": "ref_columns", "offers_options": True, **settings}
-        reading = Reading(columns=named, check_flags=True, check_groups=True, **settings)
+        reading = ReadOptions(columns=named, check_flags=True, check_groups=True, **settings)
         found = read_annotations(source, reading, "the events")
         frame = found.events.to_frame(found.clips, found.labels)
         if found.confidence is not None:

@@ -8,7 +8,7 @@ import pytest
 
 import sceneaware_metrics as sam
 from sceneaware_metrics.core.annotations import DEFAULT_LABEL
-from sceneaware_metrics.readers import Reading, read_annotations
+from sceneaware_metrics.readers import ReadOptions, read_annotations
 from sceneaware_metrics.readers.table import BadRows
 
 DOG = [("a.wav", 1.5, 62.25, "dog")]
@@ -21,7 +21,7 @@ FILES = "Begin Time (s)\tEnd Time (s)\tBegin File\tFile Offset (s)\tSpecies\n"
 def annotations(source, **settings):
     return read_annotations(
         source,
-        Reading(columns_keyword="ref_columns", offers_options=True, **settings),
+        ReadOptions(columns_keyword="ref_columns", offers_options=True, **settings),
         "the events",
     )
 

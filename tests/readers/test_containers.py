@@ -10,8 +10,8 @@ import pandas as pd
 import pytest
 
 import sceneaware_metrics as sam
-from sceneaware_metrics.readers import Reading, files, folders, read_system
-from sceneaware_metrics.readers.folders import folder_entries
+from sceneaware_metrics.readers import ReadOptions, files, folders, read_system
+from sceneaware_metrics.readers.folders import list_folder_entries
 
 TABLES = {"a.txt": "0\t1\tdog\n", "deep/b.txt.gz": gzip.compress(b"1\t2\tcat\n"), "README": "Hi"}
 EVENTS = [("a", 0, 1, "dog"), ("deep/b", 1, 2, "cat")]
@@ -38,10 +38,10 @@ def test_a_zip_is_a_folder(packed, rows, top):
 def test_the_entries_of_a_zip_are_paths(packed, rows):
     scores = "onset\toffset\tdog\n0\t1\t0.9\n"
     path = packed({"top/one.tsv": "0\t1\tdog\n", "top/two/a.tsv": scores, "top/meta.yaml": "a: 1"})
-    entries = folder_entries(path)
+    entries = list_folder_entries(path)
     assert list(entries) == ["meta.yaml", "one.tsv", "two"]
     assert files.read_text(entries["meta.yaml"]) == "a: 1"
-    assert read_system(entries["two"], Reading(), False).clips == ["a"]
+    assert read_system(entries["two"], ReadOptions(), False).clips == ["a"]
     for member in (entries["one.tsv"], path / "one.tsv", f"{path}/top/one.tsv"):
         assert rows(member) == [("one", 0, 1, "dog")]
     with pytest.raises(sam.InputError, match=r"all\.zip/top/three is not a file"):

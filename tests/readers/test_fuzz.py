@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import sceneaware_metrics as sam
-from sceneaware_metrics.readers import Reading, parsing, read_annotations, read_class_list
+from sceneaware_metrics.readers import ReadOptions, parsing, read_annotations, read_class_list
 from sceneaware_metrics.readers.columns import ROLES
 
 REF = [("a.wav", "home", 0, 1, "dog")]
@@ -25,7 +25,7 @@ def as_both(path):
 
 
 def as_tags(path):
-    found = read_annotations(path, Reading(untimed=True, chosen_classes=True), "the tags")
+    found = read_annotations(path, ReadOptions(untimed=True, chosen_classes=True), "the tags")
     return sam.evaluate(REF, [("a.wav", 0, 1, label) for label in found.labels])
 
 
@@ -168,7 +168,7 @@ def test_damaged_json(tmp_path, content, read, data):
 )
 def test_any_named_columns(tmp_path, text, columns, untimed):
     (path := tmp_path / "a.txt").write_bytes(text.encode())
-    reading = Reading(columns=tuple(columns.items()), untimed=untimed)
+    reading = ReadOptions(columns=tuple(columns.items()), untimed=untimed)
     with contextlib.suppress(sam.InputError):
         events = read_annotations(path, reading, "the events").events
         assert ((events.onset >= 0) & (events.onset <= events.offset)).all()
@@ -185,7 +185,7 @@ def test_damaged_zips(tmp_path, data):
         content[data.draw(st.integers(0, len(content) - 1))] = data.draw(st.integers(0, 255))
     (path := tmp_path / "a.zip").write_bytes(content)
     with contextlib.suppress(sam.InputError):
-        assert read_annotations(path, Reading(), "the events").labels in (["dog"], [])
+        assert read_annotations(path, ReadOptions(), "the events").labels in (["dog"], [])
 
 
 @pytest.mark.parametrize(("text", "read"), [*READERS.values(), *JSON_READERS.values()])

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import sceneaware_metrics as sam
-from sceneaware_metrics.readers import Reading, read_system
+from sceneaware_metrics.readers import ReadOptions, read_system
 
 TEXT = "file,start_time,end_time,wren,owl\na,3,6,0.1,0.8\nb,0,3,0.7,0\na,0,3,0.9,0\n"
 FOUND = [["a", 0, 3, "wren"], ["a", 3, 6, "owl"], ["b", 0, 3, "wren"]]
@@ -15,7 +15,7 @@ FOUND = [["a", 0, 3, "wren"], ["a", 3, 6, "owl"], ["b", 0, 3, "wren"]]
 
 def system(source, **settings):
     return read_system(
-        source, Reading(columns_keyword="est_columns", offers_options=True, **settings), False
+        source, ReadOptions(columns_keyword="est_columns", offers_options=True, **settings), False
     )
 
 

@@ -16,7 +16,7 @@ from ...core.names import Vocabulary, index_names
 from ...core.timebase import MAX_SECONDS, as_decimal, to_microseconds
 from ...criteria import Criterion, Segment
 from ...errors import InputError, SettingError, check_range, listed, quoted
-from ...readers import Reading, read_annotations
+from ...readers import ReadOptions, read_annotations
 from ...results import Result
 from ...scoring.incidence import Incidence
 from ...scoring.rules import PER_CLIP
@@ -211,7 +211,7 @@ class ClipCounter:
 
     def _read_any_format(self, events: Any, source: str) -> ClipEvents:
         """Read events with the general reader, which also explains what is wrong with them."""
-        table = read_annotations([] if events is None else events, Reading(), source)
+        table = read_annotations([] if events is None else events, ReadOptions(), source)
         # sed_eval's event-based metrics count unlisted labels, in the overall values only.
         unlisted = [label for label in table.labels if label not in self._listed]
         if unlisted and isinstance(self.criterion, Segment):

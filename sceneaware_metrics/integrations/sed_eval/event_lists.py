@@ -14,7 +14,7 @@ from ...core.arrays import Array
 from ...core.timebase import to_microseconds
 from ...criteria import Segment
 from ...errors import SettingError, quoted
-from ...readers import FilePath, Reading, read_annotations, read_clips, read_text
+from ...readers import FilePath, ReadOptions, read_annotations, read_clips, read_text
 
 Records = Iterable[Mapping[str, Any]]
 
@@ -164,7 +164,7 @@ def load_event_list(filename: FilePath, **layout: Any) -> EventList:
     >>> sed_eval.io.load_event_list("examples/ref.csv").unique_files[:2]
     ['crossing_1.wav', 'crossing_2.wav']
     """
-    found = read_annotations(_apply_layout(filename, **layout), Reading(), str(filename))
+    found = read_annotations(_apply_layout(filename, **layout), ReadOptions(), str(filename))
     clips = {clip: {} if found.unnamed else {"filename": clip} for clip in found.clips}
     for clip, scene in found.scenes:
         clips[clip]["scene_label"] = scene

@@ -17,7 +17,7 @@ from ...core.timebase import to_seconds
 from ...criteria import Clip, Criterion, Event, Intersection, Segment
 from ...criteria.curves import Curve
 from ...errors import InputError, SettingError, listed, quoted
-from ...readers import FilePath, Reading, is_path, read_annotations, read_clips
+from ...readers import FilePath, ReadOptions, is_path, read_annotations, read_clips
 from ...scoring.evaluation import Evaluation
 from ...scoring.rules import PER_CLIP, to_clips
 from ..common import index_labels, score_system, warn
@@ -283,7 +283,9 @@ def _read_reference(truth: GroundTruth, are_tags: bool) -> Annotations:
     if wrong := [row[0] for row in rows if len(row) != len(_COLUMNS) or isinstance(row[1], str)]:
         raise InputError(f"The events of clip {quoted(wrong[0])} must be (onset, offset, label).")
     # The reader takes whole columns of numbers several times faster than records.
-    table = read_annotations(pd.DataFrame(rows, columns=_COLUMNS), Reading(), "the ground truth")
+    table = read_annotations(
+        pd.DataFrame(rows, columns=_COLUMNS), ReadOptions(), "the ground truth"
+    )
     clips = [str(clip).strip() for clip in truth]
     events = table.events.renumber(index_names(table.clips, clips), np.arange(len(table.labels)))
     return replace(table, clips=clips, events=events, untimed=are_tags)

@@ -19,9 +19,9 @@ from ...core.timebase import MICROSECONDS, as_decimal
 from ...errors import InputError, SettingError, listed
 from ...readers import (
     FilePath,
-    Reading,
-    folder_files,
+    ReadOptions,
     is_folder,
+    list_tables,
     read_annotations,
     read_clips,
     read_text,
@@ -102,7 +102,7 @@ def lazy_sed_scores_loader(dir_path: FilePath) -> LazyTables:
     >>> len(io.lazy_sed_scores_loader("examples/scores")["desk_1"])
     20
     """
-    paths = sorted(map(str, folder_files(dir_path).values()))
+    paths = sorted(map(str, list_tables(dir_path).values()))
     clips = _remove_extensions([Path(path).name for path in paths], str(dir_path))
     return LazyTables(dict(zip(clips, paths, strict=True)), read_sed_scores)
 
@@ -177,7 +177,7 @@ def write_detections_for_multiple_thresholds(
 
 def read_ground_truth(source: FilePath | pd.DataFrame, are_tags: bool) -> Annotations:
     """Read a table of events or tags, and name its clips by their ids."""
-    found = read_annotations(source, Reading(untimed=are_tags), "the ground truth")
+    found = read_annotations(source, ReadOptions(untimed=are_tags), "the ground truth")
     ids = dict(zip(found.clips, _remove_extensions(found.clips, found.source), strict=True))
     scenes = [(ids[clip], scene) for clip, scene in found.scenes]
     return replace(found, clips=list(ids.values()), scenes=scenes, unnamed=False)
