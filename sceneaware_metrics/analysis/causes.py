@@ -177,7 +177,7 @@ class Causes:
         # Within a clip, the groups stay in order of class and onset.
         order = members[0].clip.argsort(kind="stable")
         true, detected = (events[order] for events in members)
-        table = true.to_frame(self._evaluation.reference.clips, self._evaluation.classes)
+        table = self._evaluation.reference.to_frame(true, self._evaluation.classes)
         with_errors = np.concatenate([errors.groups for errors in self._errors])
         return {
             "clip": table["filename"],

@@ -135,7 +135,7 @@ class PreparedPart:
     def __init__(self, name: str, ref: Any, rules: Rules, is_ranking: bool = False) -> None:
         table, is_silent = rules.clips, rules.unknown_clips == "silent"
         self.listed_clips = list(table.names)
-        self.takes_any_clip = is_silent and not table.names
+        self.takes_any_clip = (is_silent or bool(rules.regions)) and not table.names
         if not (is_silent or table.scenes or table.columns or table.common_duration):
             table = NO_CLIPS  # a list of names alone is fine here, but `Reference` refuses it
         self.rules = replace(rules, clips=table, preset=replace(rules.preset, name=name))
@@ -149,7 +149,7 @@ class PreparedPart:
 
         A window of frame scores matches its recording.
         """
-        known = self.reference.clips if known is None else known
+        known = self.reference.files if known is None else known
         is_unnamed = table.unnamed or self.reference.annotations.unnamed
         if is_unnamed and len(table.clips) == len(known) == 1:
             return np.zeros(1, np.int64)
@@ -163,7 +163,7 @@ class PreparedPart:
 
     def find_missing_clips(self, table: Annotations, has_scores: bool) -> list[str]:
         """List the part's clips that a table lacks. A whole recording covers its windows."""
-        clips = self.listed_clips or self.reference.clips
+        clips = self.listed_clips or self.reference.files
         covered = set(self.match_clips(table, has_scores, clips).tolist())
         missing = [clip for row, clip in enumerate(clips) if row not in covered]
         if not (has_scores and self.rules.criterion.averages_frames):

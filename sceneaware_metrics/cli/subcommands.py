@@ -109,7 +109,7 @@ def tune(
                 multiple=True,
                 required=True,
             ),
-            *make_flags("preset", "clips", "threshold", "bootstrap", "diagnose"),
+            *make_flags("preset", "clips", "threshold", "bootstrap", "by", "diagnose"),
             flags.FORMAT,
             flags.OUTPUT,
         ],
@@ -141,7 +141,7 @@ def pool(
     groups={
         MAIN: [
             make_flag("--clips", "TABLE", "A table of filename and scene_label."),
-            *make_flags("scene_pattern", "label_column"),
+            *make_flags("regions", "scene_pattern", "label_column"),
             make_flag(
                 "--average-over",
                 "COLUMN",
@@ -190,7 +190,7 @@ def incidence(
         print_output(to_text([Section("Bundled incidences", (), ["Name", "Source"], rows, 2)]))
         return
     paths = [str(find_incidence(source)) for source in sources]
-    check_outputs([output], [*paths, options.get("clips")])
+    check_outputs([output], [*paths, options.get("clips"), options.get("regions")])
     check_extension(output, fitting=[".json", ".csv"])
     if options and all(path.endswith(".json") for path in paths):
         flag = "--" + next(iter(options)).replace("_", "-")

@@ -27,7 +27,7 @@ from .incidence import (
     read_incidence,
     read_occurrences,
 )
-from .lookups import Gate, read_class_list, read_clips, read_counts, read_gate, read_label_map
+from .lookups import Gate, read_class_list, read_clips, read_counts, read_gate, read_label_map, read_regions
 from .packages import (
     Limits,
     PackagedSystem,
@@ -102,6 +102,7 @@ __all__ = [
     "read_pairs",
     "read_postprocess",
     "read_reference",
+    "read_regions",
     "read_rules",
     "read_score_parts",
     "read_scores",

@@ -13,6 +13,7 @@ from ..core.arrays import Array
 from ..core.clips import Clips
 from ..core.hashes import digest
 from ..core.names import index_names, is_audio
+from ..core.regions import name_region
 from ..core.timebase import MAX_SECONDS, to_microseconds
 from ..errors import InputError, quoted
 from .files import read_text
@@ -26,6 +27,10 @@ COUNTS = ("tp", "fp", "fn")
 _CLIPS = Schema(
     lambda cells: "filename" in map(find_role, cells),
     name_columns=lambda first_row: ["filename", "scene_label", "3"],
+)
+_REGIONS = Schema(
+    lambda cells: {"filename", "onset", "offset"} <= {*map(find_role, cells)},
+    name_columns=lambda first_row: ["filename", "onset", "offset", "scene_label"],
 )
 _DURATION = re.compile(r"dur($|[\W_]|ation)|len(gth)?($|[\W_])", re.IGNORECASE)
 # The simplified headers of the keys, and those of the values.
@@ -49,6 +54,50 @@ def read_clips(data: Any, source: str = "the clips", scenes_only: bool = False) 
         scenes_only: Whether only the scenes are needed. They may then be headed as labels.
     """
     return _convert_clips(_read_clip_table(data, source), scenes_only)
+
+
+def read_regions(data: Any) -> Clips:
+    """Read a table of regions, each of which becomes a clip. Further columns are kept as text."""
+    if isinstance(data, Clips):
+        return data
+    table = read_table(data, _REGIONS, "the regions")
+    if not len(table):
+        raise InputError(f"{table.source} must describe at least one region.")
+    file_index, *time_indices = map(table.require, ("filename", "onset", "offset"))
+    files = table.check_names(file_index)
+    onset, offset = map(table.seconds, time_indices)
+    is_empty = (files.codes < 0) & np.isnan(onset) & np.isnan(offset)
+    is_valid = (
+        (files.codes >= 0) & (onset >= 0) & (onset + 1e-6 <= offset) & (offset <= MAX_SECONDS)
+    )
+    table.report(
+        ~(is_valid | is_empty),
+        "a region needs a file name, an onset of at least 0, and an offset after its onset.",
+    )
+    raise_problems(table.problems)
+    (rows,) = is_valid.nonzero()
+    rows = rows[np.lexsort((onset[rows], files.codes[rows]))]
+    onset, offset, file = (
+        to_microseconds(onset[rows]),
+        to_microseconds(offset[rows]),
+        files.codes[rows],
+    )
+    for row in rows[1:][(file[1:] == file[:-1]) & (onset[1:] < offset[:-1])].tolist():
+        table.report_row(row, "the region overlaps another of its file. Join or shorten them.")
+    raise_problems(table.problems)
+
+    filenames = TextColumn(file, files.names).to_list()
+    names = [*map(name_region, filenames, onset.tolist(), offset.tolist())]
+    roles = {table.find(role): role for role in ("scene_label", "group")}
+    columns: dict[str, dict[str, Any]] = {}
+    for index, header in enumerate(table.header):
+        if index not in (file_index, *time_indices) and not is_index(header):
+            values = zip(names, table.names(index).select(rows).to_list(), strict=True)
+            columns[roles.get(index, header)] = {name: value for name, value in values if value}
+    places = {"filename": filenames, "onset": onset.tolist(), "duration": (offset - onset).tolist()}
+    columns |= {column: dict(zip(names, values, strict=True)) for column, values in places.items()}
+    scenes = [*columns.pop("scene_label", {}).items()]
+    return Clips(table.source, sorted(names), scenes, columns)
 
 
 def _read_clip_table(data: Any, source: str) -> Table:

@@ -128,7 +128,7 @@ def _select_clips(
 ) -> list[int]:
     """Find the indices of the named clips, or else of the worst clips that there is room for."""
     if clips is None:
-        clips = select_worst(_count_errors(result.errors, "clip"), most)[:room]
+        clips = select_worst(_count_errors(result.errors, _name_clip_column(result)), most)[:room]
     names = [clips] if isinstance(clips, str) else list(clips)
     if not names:
         raise NothingToPlot("No clip has an error. Name the clips to show with clips=.")
@@ -138,6 +138,11 @@ def _select_clips(
     if found.min() < 0:
         raise SettingError(f"The reference has no clip {quoted(names[found.argmin()])}.")
     return [*map(int, found)]
+
+
+def _name_clip_column(result: Result) -> str:
+    """Name the column of `result.errors` that holds the scored clip."""
+    return "region" if result.reference.regions else "clip"
 
 
 def _count_errors(bars: pd.DataFrame, by: str) -> pd.DataFrame:
@@ -161,11 +166,11 @@ def _select_lanes(bars: pd.DataFrame, most: int | None) -> list[str]:
 def _list_bars(result: Result, estimate: Events, clip: int) -> pd.DataFrame:
     """List a clip's errors and events in one table, in which `error` is the kind of bar."""
     reference, errors = result.reference, result.errors
-    tables = [errors[errors["clip"] == reference.clips[clip]]]
+    tables = [errors[errors[_name_clip_column(result)] == reference.clips[clip]]]
     truth = result.evaluation.truth
     sides = {"reference": truth.events, "optional": truth.optional, "estimate": estimate}
     for kind, events in sides.items():
-        table = events[events.clip == clip].to_frame(reference.clips, result.classes)
+        table = reference.to_frame(events[events.clip == clip], result.classes)
         tables.append(table.rename(columns={"event_label": "class"}).assign(error=kind, count=0))
     return pd.concat([table for table in tables if len(table)] or tables[:1], ignore_index=True)
 
@@ -179,11 +184,12 @@ def _select_stretch(
     if reference.scenes:
         title.append(shorten(reference.scenes[reference.scene[clip]], 1.2))
     duration = 0.0 if reference.durations is None else to_seconds(reference.durations)[clip]
-    length = float(bars["offset"].to_numpy().max(initial=duration)) or 1.0
+    first = float(to_seconds(reference.regions.onset)[clip]) if reference.regions else 0.0
+    length = float(bars["offset"].to_numpy().max(initial=first + duration)) - first or 1.0
     if seconds is None or length <= seconds:
-        return 0, length, title
-    starts = _count_errors(bars.assign(start=bars["onset"] // seconds * seconds), "start")
-    start = min(float(next(iter(select_worst(starts, 1)), 0)), length - seconds)
+        return first, first + length, title
+    starts = _count_errors(bars.assign(start=(bars["onset"] - first) // seconds * seconds), "start")
+    start = first + min(float(next(iter(select_worst(starts, 1)), 0)), length - seconds)
     return start, start + seconds, [*title, f"worst {seconds:,g} of {length:,.0f} s"]
 
 

@@ -134,6 +134,7 @@ def result_to_dict(result: Result) -> Record:
         **{name: _to_record(getattr(result, name)) for name in AVERAGES},
         "by_class": to_records_by_index(result.by_class),
         "by_scene": to_records_by_index(result.by_scene),
+        "by": {column: to_records_by_index(result.by(column)) for column in result.rules.by},
         "by_scene_class": by_scene_class,
         "conflicts": to_records(result.conflicts),
         "causes": to_records_by_index(result.causes) if result.is_diagnosed else None,
@@ -251,6 +252,8 @@ def _tabulate_result(result: Result) -> pd.DataFrame:
     for intervals in result.class_intervals, result.scene_intervals:
         for end in "low", "high":
             details[f"{intervals.index.name}_{end}"] = intervals.swaplevel(axis=1)[end]
+    for column in result.rules.by:
+        details[f"by {column}"] = result.by(column).rename_axis("by_value")
     if result.is_diagnosed:
         details["cause"] = result.causes
     details["scene_class"] = result.by_scene_class

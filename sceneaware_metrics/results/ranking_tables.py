@@ -6,6 +6,8 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+import pandas as pd
+
 from ..analysis.causes import CAUSES, choose_gain_measure
 from ..analysis.ranks import NOTABLE_P
 from ..core.measures import PSDS_VALUES, is_threshold_free
@@ -16,6 +18,7 @@ from .summary import (
     describe_result,
     explain_gain,
     is_tuned_on_test,
+    list_breakdown_columns,
     suggest_incidence,
 )
 from .titles import (
@@ -25,6 +28,7 @@ from .titles import (
     format_name,
     format_title,
     format_value,
+    tabulate_measures,
 )
 
 if TYPE_CHECKING:
@@ -54,6 +58,7 @@ def describe_leaderboard(board: Leaderboard, against: str | None = None) -> list
     else:
         rankings = board.rankings
         sections += [tabulate_gains(each) for each in rankings if each.runs and each.rules.diagnose]
+        sections += [table for each in rankings if each.runs for table in tabulate_breakdowns(each)]
     if against is not None:
         for ranking in board.select_rankings(against):
             sections += tabulate_differences(ranking, against)
@@ -208,6 +213,25 @@ def tabulate_classes_by_system(ranking: Ranking) -> Section:
         rows.append([label, *cells])
     title = f"{format_title(ranking.measure)} by class and system"
     return Section(title, (), ["Class", *table.columns], rows)
+
+
+def tabulate_breakdowns(ranking: Ranking) -> Iterator[Section]:
+    """Build a table of the systems for each column of `by`. Several runs give their mean."""
+    measures = list_breakdown_columns(ranking.rules)
+    for column in ranking.rules.by:
+        means = {
+            system: pd.concat(run.by(column)[measures] for run in ranking.runs[system])
+            .groupby(level=0, sort=False)
+            .mean()
+            .to_dict("index")
+            for system in ranking.table["system"]
+        }
+        values = next(iter(means.values()))
+        rows = {(v, system): means[system].get(v, {}) for v in values for system in means}
+        title = f"By {column} ({ranking.name})" if ranking.name else f"By {column}"
+        table = tabulate_measures(rows, measures, title, "System")
+        cells = [[*names, *numbers] for names, *numbers in table.rows]
+        yield table._replace(header=[column, *table.header], rows=cells, names=2)
 
 
 def tabulate_gains(ranking: Ranking) -> Section:

@@ -16,7 +16,7 @@ from ..analysis.intervals import Uncertainty
 from ..core.arrays import Array
 from ..core.counts import FALSE_ALARM, MISS
 from ..core.measures import COUNTS, RATES, Sums, mean_of_defined, measure
-from ..core.names import as_text
+from ..core.names import as_text, index_names
 from ..errors import SettingError
 from ..readers import FilePath
 from ..scoring.evaluation import Evaluation
@@ -217,6 +217,32 @@ class Result:
         )
 
     @cached_property
+    def by_clip(self) -> pd.DataFrame:
+        """The counts and rates of each clip, or of each region."""
+        return self._group_clips(self.reference.clips, self.reference.clips, "clip")
+
+    def by(self, column: str) -> pd.DataFrame:
+        """Break the counts and rates down by a column of `clips` or `regions`.
+
+        Numbers are sorted as numbers. Clips with an empty cell come last, as "(none)".
+
+        >>> clips = {"a": {"site": "north"}, "b": {"site": "south"}}
+        >>> ref = [("a", 0, 1, "owl"), ("b", 0, 1, "owl")]
+        >>> sam.evaluate(ref, ref[:1], clips=clips).by("site")["recall"].to_dict()
+        {'north': 1.0, 'south': 0.0}
+        """
+        values = self.reference.list_column(column)
+        names = pd.Series(sorted(set(values), key=lambda name: (not name, name)))
+        names = names[pd.to_numeric(names, errors="coerce").sort_values(kind="stable").index]
+        return self._group_clips(values, names.tolist(), column).rename({"": "(none)"})
+
+    def _group_clips(self, values: list[str], groups: list[str], title: str) -> pd.DataFrame:
+        """Sum the counts of the clips that have the same value, as if it were their scene."""
+        group = index_names(values, groups)
+        totals = replace(self.evaluation.totals, scene=group, scenes=len(groups))
+        return _to_frame(totals.by_scene, pd.Index(groups, name=title, dtype=object))
+
+    @cached_property
     def by_scene_class(self) -> pd.DataFrame:
         """TP, FP and FN of each scene and class, and whether the incidence has it `present`.
 
@@ -265,7 +291,7 @@ class Result:
             (where.label, where.onset, where.clip, where.onset - where.offset, -severity, is_miss)
         )
         rows, where, is_miss, severity = rows[order], where[order], is_miss[order], severity[order]
-        events = where.to_frame(reference.clips, self.classes)
+        events = reference.to_frame(where, self.classes)
         if not self.rules.criterion.needs_times:
             events[["onset", "offset"]] = np.nan
         kinds = ["false_positive" if totals.severity is None else "mild", "severe", "miss"]
@@ -278,6 +304,8 @@ class Result:
             "offset": events["offset"],
             "count": counts.amount[rows].astype(np.int64),
         }
+        if reference.regions:
+            columns["region"] = np.array(reference.clips, dtype=object)[where.clip]
         if _is_graded(severity):
             columns["severity"] = severity
         if self.is_diagnosed:
@@ -363,7 +391,8 @@ class Result:
         """The events that were scored: after any renaming, median filter, gate and threshold."""
         if (events := self.evaluation.detections) is None:
             raise SettingError(f"{self.system} has no single set of detections.")
-        return events.sort_by_onset().to_frame(self.reference.clips, self.classes)
+        files, events = self.reference.locate(events)
+        return events.sort_by_onset().to_frame(files, self.classes)
 
     @cached_property
     def curves(self) -> pd.DataFrame | None:

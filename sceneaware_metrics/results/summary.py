@@ -17,7 +17,7 @@ from ..core.measures import (
     is_threshold_free,
 )
 from ..core.names import Vocabulary
-from ..errors import counted, option
+from ..errors import counted, listed, option
 from ..readers import list_bundled_incidences
 from ..scoring.incidence import Incidence
 from ..scoring.reference import Reference
@@ -79,7 +79,10 @@ def describe_result(result: Result) -> list[Section]:
 def _describe_heading(result: Result) -> Section:
     reference, rank_by = result.reference, result.rules.rank_by
     signature = result.evaluation.signature
-    sizes = [counted(len(reference.clips), "clip"), counted(len(result.classes), "class")]
+    sizes = [
+        counted(len(reference.clips), "region" if reference.regions else "clip"),
+        counted(len(result.classes), "class"),
+    ]
     if reference.scenes:
         sizes.append(counted(len(reference.scenes), "scene"))
     lines = [f"{', '.join(sizes)}; {signature.settings}"]
@@ -175,13 +178,25 @@ def _tabulate_conflicts(conflicts: pd.DataFrame) -> Section:
 
 
 def _tabulate_classes_and_scenes(result: Result) -> Iterator[Section]:
-    columns = ["tp", *_list_error_counts(result.rules), *SIDE_MEASURES, "fp_per_hour"]
-    by_class = result.by_class.to_dict("index")
-    yield tabulate_measures(by_class, columns, "Per class", "Class")
+    columns, table = list_breakdown_columns(result.rules), result.by_class
+    is_empty = table["tp"] + table["fp"] + table["fn"] == 0
+    by_class = table[~is_empty].to_dict("index")
+    section = tabulate_measures(by_class, columns, "Per class", "Class")
+    if empty := table.index[is_empty].tolist():
+        note = f"No events and no detections in {counted(len(empty), 'class')}: {listed(empty)}."
+        section = section._replace(notes=[note])
+    yield section
     yield tabulate_measures(by_class, AREAS + PSDS_VALUES, "Per class, over thresholds", "Class")
     if len({*(result.thresholds or {}).values()}) > 1:
         yield tabulate_measures(by_class, ["threshold"], "Per class, the threshold", "Class")
     yield tabulate_measures(result.by_scene.to_dict("index"), columns, "Per scene", "Scene")
+    for column in result.rules.by:
+        yield tabulate_measures(result.by(column).to_dict("index"), columns, f"By {column}", column)
+
+
+def list_breakdown_columns(rules: Rules) -> list[str]:
+    """List the measures that a table by class, by scene or by another column shows."""
+    return ["tp", *_list_error_counts(rules), "precision", "recall", *SIDE_MEASURES, "fp_per_hour"]
 
 
 def _list_error_counts(rules: Rules) -> list[str]:

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..core.annotations import Annotations
 from ..core.arrays import Array
+from ..core.clips import Clips
 from ..core.events import NO_EVENTS, Events
 from ..core.names import index_names, match_clips
 from ..core.scores import Scores
@@ -40,7 +41,7 @@ class Aligned:
     tables: Sequence[Annotations] = ()
     """One table of detections, or one per operating point. Empty for frame scores."""
     scores: Scores | None = None
-    """The scores of the reference's clips, or of their windows, in the reference's order."""
+    """The scores of the reference's files, or of their windows, in the reference's order."""
     columns: Sequence[Sequence[int]] = ()
     """The columns of `scores` that belong to each class."""
     windows: Events | None = None
@@ -63,6 +64,8 @@ def align(reference: Reference, rules: Rules, output: Output) -> Aligned:
     """Match the output's clips and labels to the reference, and refuse what does not fit."""
     if isinstance(output, Scores):
         return _align_scores(reference, rules, output)
+    if regions := reference.regions:
+        output = [regions.cut_table(table, rules.unknown_clips != "error") for table in output]
     notices = list(dict.fromkeys(notice for table in output for notice in table.notices))
     if reference.annotations.unread:
         check_both_sides(reference.annotations, output[0], make_reading([rules], "ref"))
@@ -92,16 +95,21 @@ def _list_labels(table: Annotations, is_scored: Array) -> list[str]:
 
 def _align_scores(reference: Reference, rules: Rules, scores: Scores) -> Aligned:
     notices: list[str] = []
-    may_be_windows = rules.criterion.averages_frames and not parse_windows(reference.clips)
+    may_be_windows = rules.criterion.averages_frames and not (
+        reference.regions or parse_windows(reference.clips)
+    )
     clips, windows = (may_be_windows and parse_windows(scores.clips)) or (scores.clips, None)
     names = Annotations(scores.source, clips, scores.classes, NO_EVENTS)
-    names = reference.name_single_clip(names)
-    reference, (clip,) = _match_clips(reference, rules, [names], notices)
+    if reference.regions:  # the frames are cut later, after they are smoothed
+        clip = reference.regions.match_files(names)
+    else:
+        names = reference.name_single_clip(names)
+        reference, (clip,) = _match_clips(reference, rules, [names], notices)
     if windows is not None:
         _check_window_length(windows, scores)
         clip = clip[windows.clip]
-    is_named = np.bincount(clip[clip >= 0], minlength=len(reference.clips)) > 0
-    reference.clip_table.require(is_named, "scores", scores.source)
+    is_named = np.bincount(clip[clip >= 0], minlength=len(reference.files)) > 0
+    Clips(reference.clip_table.source, reference.files).require(is_named, "scores", scores.source)
 
     classes, class_of = reference.labels.match(dict.fromkeys(scores.classes, names), notices)
     columns: dict[str | None, list[int]] = {name: [] for name in classes}

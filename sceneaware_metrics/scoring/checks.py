@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.arrays import Array
+from ..core.counts import HIT, Counts, Truth
 from ..core.events import NO_EVENTS, Events
 from ..core.hashes import row_hashes
 from ..core.measures import is_threshold_free
@@ -193,6 +194,9 @@ def describe_evaluation(evaluation: Evaluation, system: System) -> Iterator[str]
         )
     if evaluation.swept:
         yield from _compare_with_tuning(system, rules)
+    ranks_detections = rules.criterion.needs_times and not (rules.psds and evaluation.hop)
+    if evaluation.counts and evaluation.detections and ranks_detections:
+        yield from _check_event_lengths(evaluation, evaluation.counts, evaluation.detections)
     if rules.psds:
         is_left_out = np.isnan(evaluation.class_psds["psds"])
         if left_out := sorted(evaluation.classes[label] for label in is_left_out.nonzero()[0]):
@@ -219,6 +223,31 @@ def describe_untuned_classes(evaluation: Evaluation, rule: ThresholdRule) -> Ite
         yield (
             f"No threshold reaches a precision of {rule.at_least:g} for "
             f"{counted(len(untuned), 'class')}, where nothing is detected: {listed(untuned)}."
+        )
+
+
+def _check_event_lengths(
+    evaluation: Evaluation, counts: Counts, detections: Events
+) -> Iterator[str]:
+    """Point out if hits are rare, and typical events of the two sides could not match at all."""
+    sides, criterion = (evaluation.truth.events, detections), evaluation.rules.criterion
+    if min(map(len, sides)) < MANY or np.mean(counts.outcome == HIT) > 0.1:
+        return
+    true, detected = (int(np.median(side.offset - side.onset)) for side in sides)
+    if not 0 < 2 * min(true, detected) < max(true, detected):
+        return
+
+    def place(length: int) -> Events:
+        """Put an event at the start of one clip, and at the end of another."""
+        onset = np.array([0, max(true, detected) - length])
+        return Events(np.arange(2), np.zeros(2, np.int64), onset, onset + length)
+
+    if HIT not in criterion.count(Truth(place(true), 2, 1), place(detected)).outcome:
+        yield (
+            f"A typical reference event lasts {true / SECOND:.2g} s and a typical detection "
+            f"{detected / SECOND:.2g} s, so they can hardly match under the {criterion.name} "
+            f"criterion. If one side has windows of a fixed length, use the segment criterion with "
+            f"that {option('segment_length')}."
         )
 
 
@@ -317,8 +346,8 @@ def _check_time_units(true: Events, detected: Events) -> Iterator[Finding]:
     if is_certain or long.end > 20 * max(short.end, 5 * SECOND):
         yield Finding(
             f"The detections go on until {detected.end / SECOND:g} s, which is on another scale "
-            "than the reference. Check that times are seconds, not ms or frames. If they are, give the "
-            f"annotated duration of each recording with {option('clips')}.",
+            "than the reference. Check that times are seconds, not ms or frames. If they are, "
+            f"give the annotated duration of each recording with {option('clips')}.",
             refuses=is_certain,
         )
 

@@ -10,6 +10,7 @@ from ..core.arrays import Array
 from ..core.clips import match_scenes
 from ..core.counts import MISS
 from ..core.events import NO_EVENTS, Events
+from ..core.frames import plan_flattening
 from ..core.measures import AREAS
 from ..core.names import Vocabulary, match_clips, per_class
 from ..core.spans import merge_events
@@ -190,8 +191,11 @@ class Detector:
         key = tuple(filters), criterion if criterion.averages_frames else None
         if key in aligned.cached_tracks:
             return aligned.cached_tracks[key]
-        pooling = None
-        if criterion.averages_frames:
+        pooling, regions = None, aligned.reference.regions
+        if regions:
+            pool = criterion.frame_pooling if criterion.averages_frames else plan_flattening
+            pooling = regions.select_frames(scores.frame_times(range(len(scores.clips))), pool)
+        elif criterion.averages_frames:
             frames = scores.frame_times(range(len(scores.clips)))
             if windows is not None:
                 window = windows[frames.clip]
@@ -200,6 +204,8 @@ class Detector:
                 frames = Events(window.clip, frames.label, onset, offset)
             pooling = criterion.frame_pooling(frames, self.truth.clips)
         clips = np.arange(self.truth.clips) if windows is None else windows.clip
+        if regions:  # a gate treats all regions of a file alike
+            clips = np.unique(regions.file, return_index=True)[1]
         gate = self._gate and partial(self._gate, clips)
         aligned.cached_tracks.clear()
         aligned.cached_tracks[key] = scores.tracks(None, aligned.columns, filters, gate, pooling)
@@ -233,7 +239,8 @@ def _compute_gate_factors(gate: Gate, aligned: Aligned) -> GateFactors:
         )
     target = f"the incidence {quoted(incidence.name)}"
     scenes = match_scenes(gate.scenes, Vocabulary(incidence.scenes), gate.source, target)
-    rows = match_clips(reference.clips, gate.clips, "the reference", gate.source)
+    rows = match_clips(reference.files, gate.clips, "the reference", gate.source)
+    rows = rows[reference.regions.file] if reference.regions else rows
     reference.clip_table.require(rows >= 0, "scene", gate.source)
     plausibility = incidence.plausibility(scenes, aligned.classes)
     return partial(_average_plausibility, gate.probabilities[rows], plausibility)

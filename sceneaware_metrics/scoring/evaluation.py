@@ -203,6 +203,7 @@ class Evaluation:
             "shots": preset.shots,
             "threshold": rules.threshold_rule,
             "merge_gap": gap is not None and shortest(gap / MICROSECONDS),
+            "regions": rules.regions and "yes",
             "classes": rules.classes and digest(reference.classes),
             "map_labels": rules.map_labels and digest(rules.map_labels),
             "unknown_clips": rules.unknown_clips != "error" and rules.unknown_clips,

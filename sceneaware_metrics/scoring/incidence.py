@@ -16,11 +16,12 @@ import pandas as pd
 from ..atomic import write_text
 from ..core.annotations import Annotations
 from ..core.arrays import Array
-from ..core.clips import NO_CLIPS, Clips
+from ..core.clips import NO_CLIPS, Clips, check_scene_pattern
 from ..core.hashes import digest
 from ..core.names import Vocabulary, normalize_name
+from ..core.regions import Regions, cut_reference
 from ..core.scores import Scores
-from ..errors import InputError, counted, quoted
+from ..errors import InputError, SettingError, counted, option, quoted
 from ..readers import (
     BINARY_VERSION,
     GRADED_VERSION,
@@ -35,8 +36,8 @@ from ..readers import (
     read_clips,
     read_incidence,
     read_occurrences,
+    read_regions,
 )
-from .scenes import check_pattern, required, scenes_of
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -50,6 +51,7 @@ class DerivationOptions(TypedDict, total=False):
     """The keywords of `Incidence.from_annotations`."""
 
     clips: TableLike | Clips | None
+    regions: TableLike | Clips | None
     scene_pattern: str | None
     label_column: str | Sequence[str]
     average_over: str | None
@@ -116,6 +118,7 @@ class Incidence:
         annotations: TableLike | Scores | Annotations,
         *,
         clips: TableLike | Clips | None = None,
+        regions: TableLike | Clips | None = None,
         scene_pattern: str | None = None,
         label_column: str | Sequence[str] = (),
         average_over: str | None = None,
@@ -126,6 +129,8 @@ class Incidence:
         Args:
             annotations: Those of the development set, in any form that a reference may have.
             clips: A table or mapping with each clip's scene.
+            regions: The annotated parts of the files, each of which can have its own scene. They
+                apply if any of them is in one of these files.
             scene_pattern: A regular expression whose one group finds the scene in a file name.
             label_column: The column that holds the labels.
             average_over: A column, such as that of the annotators. A cell is then the share of
@@ -136,7 +141,7 @@ class Incidence:
         <Incidence 'ref': 4 scenes, 8 classes>
         """
         return cls._from_data(
-            _derive(annotations, clips, scene_pattern, label_column, average_over, name)
+            _derive(annotations, clips, scene_pattern, label_column, average_over, name, regions)
         )
 
     @classmethod
@@ -371,16 +376,23 @@ def _derive(
     label_column: str | Sequence[str] = (),
     average_over: str | None = None,
     name: str | None = None,
+    regions: Any = None,
 ) -> IncidenceData:
     """Derive an incidence from annotations, as `Incidence.from_annotations` describes."""
-    check_pattern(scene_pattern)
+    check_scene_pattern(scene_pattern)
     columns = [label_column] if isinstance(label_column, str) else label_column
     found, occurrences = read_occurrences(annotations, columns, average_over)
     if not isinstance(clips, Clips):
         clips = NO_CLIPS if clips is None else read_clips(clips)
-    facts = clips.select(found.clips, found.source)
-    scenes = scenes_of(found.clips, found.scenes, facts, scene_pattern, found.source)
-    scene_by_clip = dict(zip(found.clips, required(scenes, found.source), strict=True))
+    table = None if regions is None else read_regions(regions)
+    if table and Regions(table).match_files(found).max(initial=-1) >= 0:
+        if average_over:
+            raise SettingError(f"{option('average_over')} cannot be combined with regions.")
+        found, parts = cut_reference(found, table, clips, scene_pattern, annotated_only=True)
+        found, occurrences = read_occurrences(found, columns, None)
+        clips, scene_pattern = parts.table, None
+    scenes = clips.select(found.clips, found.source).list_scenes(found.scenes, scene_pattern)
+    scene_by_clip = dict(zip(found.clips, scenes, strict=True))
     if not len(found.events):
         raise InputError(f"{found.source} has no events to derive an incidence from.")
     ratings = {(rater, scene_by_clip[clip], label): 1.0 for rater, clip, label in occurrences}

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import product
+from itertools import product, repeat
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ..core.annotations import Annotations
 from ..core.arrays import Array
@@ -16,8 +18,10 @@ from ..core.counts import Severity, Truth, severity_by_clip, severity_by_scene
 from ..core.events import NO_EVENTS, Events
 from ..core.hashes import annotations_digest, digest, events_digest
 from ..core.names import Vocabulary, check_distinct, index_names, normalize_name
+from ..core.regions import Regions
 from ..core.spans import merge_events
-from ..errors import InputError, counted, listed, quoted
+from ..core.timebase import MICROSECONDS
+from ..errors import InputError, SettingError, counted, listed, option, quoted
 from .labels import Labels
 from .rules import Rules
 
@@ -84,6 +88,42 @@ class Reference:
         extended = Reference(self.annotations, self._rules, clips)
         extended._original = self
         return extended
+
+    @cached_property
+    def regions(self) -> Regions | None:
+        """Where the clips lie in their files, if the clips are regions."""
+        return Regions(self.clip_table) if self._rules.regions else None
+
+    @property
+    def files(self) -> list[str]:
+        """The names under which a system knows the recordings."""
+        return self.regions.files if self.regions else self.clips
+
+    def locate(self, events: Events) -> tuple[list[str], Events]:
+        """Return `files`, and the events with their file as clip and with times in that file."""
+        return self.files, self.regions.locate(events) if self.regions else events
+
+    def to_frame(self, events: Events, classes: Sequence[str]) -> pd.DataFrame:
+        """Convert events to a DataFrame that has the files' names and the times in the files."""
+        files, events = self.locate(events)
+        return events.to_frame(files, classes)
+
+    def list_column(self, name: str) -> list[str]:
+        """List each clip's value in a column of the clips or the regions, or "" if it has none."""
+        columns = {"filename": dict(zip(self.clips, self.clips, strict=True))}
+        if self.scenes:
+            scenes = (self.scenes[scene] for scene in self.scene)
+            columns["scene_label"] = dict(zip(self.clips, scenes, strict=True))
+        all_columns: dict[str, Mapping[str, Any]] = {**columns, **self.clip_table.columns}
+        if (found := Vocabulary(all_columns).find(name, "the column")) is None:
+            raise SettingError(
+                f"There is no column {quoted(name)} to break the result down by, only "
+                f"{listed(all_columns, 12)}. Give it in {option('clips')} or {option('regions')}, "
+                "with one value for each clip."
+            )
+        values = map(all_columns[found].get, self.clips, repeat(""))
+        # Times are the only values that are not text.
+        return [v if isinstance(v, str) else f"{v / MICROSECONDS:g}" for v in values]
 
     def find_unscored_clips(self) -> list[str]:
         """List the clips that have a duration in the table of clips, but are not scored."""

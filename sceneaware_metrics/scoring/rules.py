@@ -35,6 +35,7 @@ from ..readers import (
     read_gate,
     read_label_map,
     read_reference,
+    read_regions,
 )
 from .incidence import Incidence
 from .options import Option, Topic, declare, suggest_option
@@ -170,6 +171,16 @@ class Rules:
         "The value that ranks systems, such as micro.hm or macro.f_score.",
         str,
         metavar="VALUE",
+    )
+    regions: Clips | None = declare(
+        None,
+        Topic.SCOPE,
+        "A table of filename, onset and offset. Only these parts of the files are scored, each "
+        "as a clip that can have its own scene.",
+        Path,
+        metavar="TABLE",
+        convert=read_regions,
+        hidden=True,
     )
     classes: tuple[str, ...] | None = declare(
         None,
@@ -360,6 +371,17 @@ class Rules:
         Topic.UNCERTAINTY,
         "Give the jackknife intervals that DCASE reports.",
         bool,
+        per_run=True,
+        hidden=True,
+    )
+    by: tuple[str, ...] = declare(
+        (),
+        Topic.OUTPUT,
+        "Break the result down by this column of the clips or the regions, such as site.",
+        str,
+        list[str],
+        metavar="COLUMN",
+        convert=to_texts,
         per_run=True,
         hidden=True,
     )
@@ -600,7 +622,7 @@ def _read_incidence(values: Mapping[str, Any]) -> Incidence | None:
             raise SettingError(f"The incidence {PER_CLIP} cannot be united with another.")
         return None
     # Annotations from which it is derived are read like the reference.
-    shared = values.keys() & {"clips", "scene_pattern", "label_column"}
+    shared = values.keys() & {"clips", "regions", "scene_pattern", "label_column"}
     return Incidence.of(given, **{name: values[name] for name in shared})
 
 

@@ -9,6 +9,7 @@ from typing import Any
 from ..core.annotations import Annotations
 from ..core.clips import explain_how_to_give_scenes
 from ..core.measures import AREAS, NEGATIVE_RATES, PSDS_VALUES, is_threshold_free
+from ..core.regions import cut_reference
 from ..core.scores import Scores
 from ..errors import InputError, SettingError, choose_wording, listed, option
 from ..readers import FilePath, ReadOptions, read_few_shot, read_reference, read_scores, read_system
@@ -121,7 +122,14 @@ class Scorer:
         else:
             annotations = read_reference(ref, reading, "the reference")
         self._used_label_columns |= annotations.label_columns
-        if rules.criterion.averages_frames:
+        if rules.regions:
+            annotated_only = rules.unknown_clips == "ignore"
+            annotations, regions = cut_reference(
+                annotations, rules.regions, rules.clips, rules.scene_pattern, annotated_only
+            )
+            optional = rules.optional and regions.cut_table(rules.optional, may_be_elsewhere=True)
+            rules = replace(rules, clips=regions.table, optional=optional, scene_pattern=None)
+        elif rules.criterion.averages_frames:
             annotations, clips = join_windows(annotations, rules.clips)
             rules = replace(rules, clips=clips)
         return Reference(annotations, rules)
@@ -235,6 +243,8 @@ def _require_of_reference(rules: Rules, reference: Reference) -> None:
             f"{explain_how_to_give_scenes()}"
         )
     _require_times(rules, reference.annotations)
+    for column in rules.by:
+        reference.list_column(column)
 
 
 def _require_of_system(rules: Rules, aligned: Aligned, system: System, name: str) -> None:

@@ -142,7 +142,7 @@ class Reducer:
 def is_reducible(rules: Rules) -> bool:
     """Tell whether a clip's contribution to the result is known before the other clips are."""
     needs_all = rules.threshold_rule or rules.curves or rules.try_filters or rules.merge_gap
-    if needs_all or rules.criterion.averages_frames or rules.preset.shots:
+    if needs_all or rules.criterion.averages_frames or rules.preset.shots or rules.regions:
         return False
     if rules.optional and (rules.optional.unnamed or rules.optional.unlabelled):
         return False  # they belong to the whole reference's only clip or class

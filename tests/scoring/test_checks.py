@@ -162,3 +162,21 @@ def test_a_class_without_rows_gets_a_threshold_that_holds_on_other_data():
     assert "where nothing is detected: 'cat'" in picked.notices[-1]
     applied = sam.evaluate(REF, est, threshold=picked.thresholds)
     assert applied.by_class["recall"].to_dict() == {"car": 1, "cat": 0, "dog": 1}
+
+
+@pytest.mark.parametrize(
+    ("options", "is_noticed"),
+    [
+        ({"criterion": "overlap"}, True),
+        ({"criterion": "event"}, True),
+        ({"criterion": "intersection"}, True),
+        ({"criterion": "overlap", "min_iou": 0.01}, False),
+        ({"criterion": "event", "onset_only": True}, False),
+        ({"segment_length": 3}, False),
+    ],
+)
+def test_calls_that_are_too_short_to_match_a_detectors_windows(options, is_noticed):
+    calls = [(name, 1, 1.09, "wren") for name in NAMES]
+    windows = [(name, 0, 3, "wren") for name in NAMES]
+    notices = sam.evaluate(calls, windows, **options).notices
+    assert any("0.09 s" in notice and "3 s" in notice for notice in notices) == is_noticed

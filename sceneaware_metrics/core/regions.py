@@ -1,0 +1,173 @@
+"""Regions: the annotated parts of long recordings, each of which is scored as a clip of its own.
+
+A table of regions is a `Clips` with one clip per region. Its columns "filename", "onset" and
+"duration" say where in which recording each region lies.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import compress
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError, counted, listed, quoted
+from .annotations import Annotations
+from .arrays import Array, expand_ranges
+from .clips import Clips
+from .events import Events
+from .frames import Pooling
+from .names import index_names, match_clips
+from .spans import Axis
+from .timebase import MICROSECONDS
+
+
+class Regions:
+    """Converts between times in files and times in the regions of a table.
+
+    Attributes:
+        files: The names of the recordings.
+        file: Each region's index in `files`.
+        onset: Where each region starts in its file.
+        offset: Where each region ends in its file.
+    """
+
+    def __init__(self, table: Clips) -> None:
+        self.table = table
+        filenames = table.column("filename") or []
+        self.files = sorted(set(filenames))
+        self.file = index_names(filenames, self.files)
+        self.onset = np.array(table.column("onset"), np.int64)
+        self.offset = self.onset + np.array(table.column("duration"), np.int64)
+
+    def cut(self, events: Events) -> tuple[Events, Array]:
+        """Cut events in `files` to the regions. Also return the row that each piece comes from.
+
+        The pieces have regions as clips, and times from each region's onset. An event that only
+        touches a region's border is outside of it.
+        """
+        order = np.lexsort((self.onset, self.file))
+        axis = Axis(len(self.files), max(events.end, int(self.offset.max())))
+        starts, stops = (axis.key(self.file, time)[order] for time in (self.onset, self.offset))
+        first = stops.searchsorted(axis.key(events.clip, events.onset), "right")
+        stop = starts.searchsorted(axis.key(events.clip, events.offset))
+        rows, place = expand_ranges(first, np.maximum(first, stop))
+        region = order[place]
+        start = self.onset[region]
+        onset = np.maximum(events.onset[rows], start) - start
+        offset = np.minimum(events.offset[rows], self.offset[region]) - start
+        return Events(region, events.label[rows], onset, offset), rows
+
+    def locate(self, events: Events) -> Events:
+        """Move events from their regions back to `files`, with times from each file's start."""
+        start = self.onset[events.clip]
+        file = self.file[events.clip]
+        return Events(file, events.label, events.onset + start, events.offset + start)
+
+    def select_frames(self, frames: Events, pool: Callable[[Events, int], Pooling]) -> Pooling:
+        """Make the pooling that cuts the frames of `files` to the regions, and then pools them."""
+        pieces, rows = self.cut(frames)
+        order = pieces.clip.argsort(kind="stable")
+        pooling = pool(pieces[order], len(self.file))
+        return pooling._replace(source=rows[order][pooling.source])
+
+    def match_files(self, table: Annotations) -> Array:
+        """Find each of a table's clips in `files`, or -1 if it has no regions."""
+        if table.unnamed and len(table.clips) == len(self.files) == 1:
+            return np.zeros(1, np.int64)
+        return match_clips(table.clips, self.files, table.source, self.table.source)
+
+    def cut_table(self, table: Annotations, may_be_elsewhere: bool = False) -> Annotations:
+        """Cut a table of events to the regions, which become its clips.
+
+        Unless all its events `may_be_elsewhere`, a table that names none of the files is refused.
+        """
+        if table.untimed:
+            raise InputError(f"{table.source} has no times, so it cannot be cut to regions.")
+        file, notices = self.match_files(table), table.notices
+        if len(table.clips) and (others := [*compress(table.clips, file < 0)]):
+            if len(others) == len(file) and len(table.events) and not may_be_elsewhere:
+                raise InputError(
+                    f"None of the files of {table.source}, such as {quoted(others[0])}, has a "
+                    f"region. The regions are in {listed(self.files)}. Name the files alike."
+                )
+            amount = f"{counted(len(others), 'file')} of {table.source} without any region"
+            notices = [*notices, f"Left out: {amount}: {listed(others)}."]
+        table = table.renumber(file, self.files, np.arange(len(table.labels)), table.labels)
+        events, rows = self.cut(table.events)
+        table = replace(table.select_rows(rows), events=events, scenes=[], notices=notices)
+        labels = np.bincount(events.label, minlength=len(table.labels)).nonzero()[0].tolist()
+        table = replace(table, clips=list(self.table.names), unnamed=False)
+        return table.select(range(len(table.clips)), labels)
+
+
+def name_region(filename: str, onset: int, offset: int) -> str:
+    """Name a region after its file and its times in seconds, as in "dawn.wav [60, 90.5]"."""
+    return f"{filename} [{onset / MICROSECONDS:.15g}, {offset / MICROSECONDS:.15g}]"
+
+
+def cut_reference(
+    reference: Annotations, table: Clips, clips: Clips, pattern: str | None, annotated_only: bool
+) -> tuple[Annotations, Regions]:
+    """Cut a reference to regions, and complete those with what is known about their files.
+
+    A region without a scene, a group or another value of its own takes that of its file. By
+    default, the regions of one file are one group.
+
+    Args:
+        reference: The annotations of the whole files, which may give their scenes.
+        table: The regions.
+        clips: The table of the whole files.
+        pattern: The pattern that finds a scene in a file's name.
+        annotated_only: Whether to leave out the regions of files that the reference lacks.
+    """
+    regions, notices = Regions(table), []
+    rows = regions.match_files(reference).tolist()
+    file_named = {
+        clip: regions.files[row]
+        for clip, row in zip(reference.clips, rows, strict=True)
+        if row >= 0
+    }
+    filenames = dict(table.columns["filename"])
+    if silent := set(regions.files).difference(file_named.values()):
+        if annotated_only and file_named:
+            filenames = {name: file for name, file in filenames.items() if file not in silent}
+        else:
+            notices.append(
+                f"The reference lacks {counted(len(silent), 'file')} of {table.source}, whose "
+                f"regions are scored as having no events: {listed(sorted(silent))}."
+            )
+    files = clips.select(regions.files, table.source)
+    ends = np.array([(files.durations or {}).get(file, np.inf) for file in regions.files])
+    for row in (regions.offset > ends[regions.file] + MICROSECONDS).nonzero()[0][:1]:
+        raise InputError(
+            f"{table.source}: the region {quoted(table.names[row])} ends after its file does. "
+            "Give regions and durations in seconds."
+        )
+
+    columns: dict[str, Any] = {}
+    by_file = {"group": dict(zip(regions.files, regions.files, strict=True))}
+    for column in (*by_file, *files.columns, *table.columns):
+        inherited = {**by_file.get(column, {}), **files.columns.get(column, {})}
+        columns[column] = {
+            name: inherited[file] for name, file in filenames.items() if file in inherited
+        }
+        columns[column].update(table.columns.get(column, {}))
+
+    file_scenes: dict[str, list[str]] = {}
+    stated = [(file_named[clip], scene) for clip, scene in reference.scenes if clip in file_named]
+    from_names = Clips(table.source, regions.files).find_scenes(pattern=pattern).items()
+    for file, scene in (*stated, *files.scenes, *from_names):
+        file_scenes.setdefault(file, []).append(scene)
+    has_scene = {name for name, _ in table.scenes}
+    scenes = [pair for pair in table.scenes if pair[0] in filenames] + [
+        (name, scene)
+        for name, file in filenames.items()
+        if name not in has_scene
+        for scene in file_scenes.get(file, ())
+    ]
+    regions = Regions(Clips(table.source, sorted(filenames), scenes, columns))
+    reference = regions.cut_table(reference)
+    return replace(reference, notices=[*reference.notices, *notices]), regions
