@@ -27,7 +27,15 @@ from .incidence import (
     read_incidence,
     read_occurrences,
 )
-from .lookups import Gate, read_class_list, read_clips, read_counts, read_gate, read_label_map, read_regions
+from .lookups import (
+    Gate,
+    read_class_list,
+    read_clips,
+    read_counts,
+    read_gate,
+    read_label_map,
+    read_regions,
+)
 from .packages import (
     Limits,
     PackagedSystem,

@@ -12,7 +12,7 @@ import pandas as pd
 
 from ..core.measures import AVERAGES, COUNTS, PSDS_VALUES
 from ..errors import SettingError, listed
-from ..scoring.signature import Signature, joint_system_fields
+from ..scoring.evaluation import Signature, joint_system_fields
 from .markup import Section, to_latex, to_markdown
 from .terminal import to_text
 from .titles import format_counting_criterion

@@ -624,7 +624,3 @@ def _read_incidence(values: Mapping[str, Any]) -> Incidence | None:
     # Annotations from which it is derived are read like the reference.
     shared = values.keys() & {"clips", "regions", "scene_pattern", "label_column"}
     return Incidence.of(given, **{name: values[name] for name in shared})
-
-
-# TEMPORARY
-KEYWORDS, clip_table, resolve = OPTIONS, to_clips, resolve_options

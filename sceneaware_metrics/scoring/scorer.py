@@ -107,12 +107,6 @@ class Scorer:
                     f"{option(keyword)} has no effect: {reason}. Correct it, or leave it out."
                 )
 
-    def score_all(self, system: System, name: str) -> list[Evaluation]:  # TEMPORARY
-        steps = zip(self.align(read_output(system, self.all_rules)), self.all_rules, strict=True)
-        evaluations = [self.score(aligned, system, rules, name) for aligned, rules in steps]
-        self.refuse_unused_options()
-        return evaluations
-
     def _read_reference(self, ref: Any, rules: Rules) -> Reference:
         reading = make_reading(self.all_rules, "ref")
         if rules.preset.shots:

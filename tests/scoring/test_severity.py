@@ -1,6 +1,5 @@
 """Against brute force: gates, and any severity."""
 
-
 import brute_force as brute
 import numpy as np
 import pytest

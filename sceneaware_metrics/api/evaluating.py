@@ -1,3 +1,0 @@
-from .evaluation import evaluate  # TEMPORARY
-
-__all__ = ["evaluate"]
