@@ -9,7 +9,7 @@ import pandas as pd
 import sceneaware_metrics as sam
 
 from .inputs import SHARED, desed, end_to_end, many_events, simulated_scores
-from .measuring import SCORE_SED, capped, in_turns, timed, within
+from .measuring import SCORE_SED, capped, faster, in_turns, timed, within
 
 CRITERIA = {"segment": sam.Segment(), "event": sam.Event(), "intersection": sam.Intersection()}
 SWEEPS = {
@@ -71,7 +71,20 @@ def audioset(folder):
     return capped(work, seconds, peak, " beyond the scores")
 
 
+def two_cores():
+    ref = desed()[0]
+    scores = sam.Scores(*simulated_scores(ref, "model", 2500, 0.004), hop=0.004)
+
+    def seconds(jobs):
+        options = {"criterion": "event", "threshold": "best", "jobs": jobs}
+        return timed(lambda: sam.evaluate(ref, scores, **options).value, 10)[0]
+
+    work = "Best event thresholds on 29 million scores, two threads"
+    return faster(work, seconds(2), "one thread", seconds(1), 1.6)
+
+
 def rows(folder):
     yield from million_events(folder)
     yield from long_recordings()
     yield audioset(folder)
+    yield two_cores()

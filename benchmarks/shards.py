@@ -10,7 +10,7 @@ import pandas as pd
 import sceneaware_metrics as sam
 
 from .inputs import HOP, SHARED, desed, simulated_scores
-from .measuring import alone, duration, watched
+from .measuring import capped, duration, watched
 
 PRESETS = ["psds1", "psds2"]
 CLIPS, FRAMES, CLASSES, BATCH = 16_900, 250, 407, 100
@@ -83,7 +83,7 @@ def rows(folder):
     yield pickled_size()
     work = f"PSDS1 and PSDS2, {CLIPS:,} clips x {FRAMES} frames x {CLASSES} classes"
     program = "from benchmarks.shards import *; print(values(shard(0, CLIPS)))"
-    yield alone(f"{work}, from a generator", *watched([sys.executable, "-c", program])[:2])
+    yield capped(f"{work}, from a generator", *watched([sys.executable, "-c", program])[:2])
     (one, expected), (two, found) = on_dask(1), on_dask(2)
     assert np.allclose(found, expected, 0, 1e-9), (found, expected)
     ratio = f"{one / two:.2f}x faster"

@@ -16,7 +16,6 @@ from ..core.annotations import DEFAULT_LABEL, Annotations
 from ..core.arrays import Array
 from ..core.clips import NO_CLIPS, Clips
 from ..core.events import NO_EVENTS, Events
-from ..core.measures import AREAS
 from ..core.names import Vocabulary, index_names, match_clips, path_parts
 from ..core.scores import Scores
 from ..errors import InputError, SettingError, counted, in_command, listed, option
@@ -82,7 +81,7 @@ class Part:
                 raise SettingError("It has no ref, so it can check submissions but not score them.")
             (rules,) = resolve_options({**self.options, **options})
             part = PreparedPart(self.name, self.ref, rules, is_ranking)
-            counts_silence = rules.rank_by.endswith(AREAS) and rules.criterion.needs_times
+            counts_silence = rules.ranks_by_segment_scores and rules.criterion.needs_times
             if counts_silence and part.reference.durations is None:
                 raise SettingError(
                     f"Ranking by {rules.rank_by} needs the durations in clips, or a system could "

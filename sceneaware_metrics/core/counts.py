@@ -6,7 +6,7 @@ A criterion never sees scenes. The severity of false alarms is applied to its co
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
@@ -91,23 +91,6 @@ def _look_up_clip_severity(cells: Array, clips: int, clip: Array, label: Array |
     return absent.astype(np.float64)
 
 
-Summing = Callable[[Array, Array, Array, int], Array]
-"""A function (clip, column, amount, width) that sums amounts into `width` columns.
-
-The columns are the last axis. The clips let it weight the rows, for example once per resample.
-"""
-
-
-def plain_sum(clip: Array, column: Array, amount: Array, width: int) -> Array:
-    """Sum amounts by column, with the same weight for all clips."""
-    return np.bincount(column, amount, width).astype(np.float64, copy=False)
-
-
-def unknown_sum(clip: Array, column: Array, amount: Array, width: int) -> Array:
-    """Return NaN for every column, for counts that are not known."""
-    return np.full(width, np.nan)
-
-
 @dataclass(frozen=True, eq=False)
 class Totals:
     """The measures of a set of counts. Each is computed when it is first read."""
@@ -122,13 +105,10 @@ class Totals:
     reference_classes: int
     """The number of the reference's classes. They come first, and only they have true negatives."""
     durations: Array | None
-    summed: Summing = plain_sum
+    is_known: bool = True
+    """False if nothing was counted, as for a set of operating points. All sums are then NaN."""
     clip_class: Array | None = None
     """For each clip, the class to which all of its counts go whatever their label, or -1."""
-
-    def under(self, summed: Summing) -> Totals:
-        """Return the totals of the same counts with another way of summing them."""
-        return replace(self, summed=summed)
 
     @cached_property
     def by_class(self) -> dict[str, Array]:
@@ -140,18 +120,17 @@ class Totals:
         if self.clip_class is None:
             sums, unscored = self._sum_groups(counts.where.label, self.classes)
         else:
-            target, (clips,) = self.clip_class[counts.where.clip], (self.clip_class >= 0).nonzero()
-            sums, unscored = self._sum_groups(
-                np.where(target < 0, counts.where.label, target), self.classes
-            )
-            substitutions = clips, self.clip_class[clips], counts.substitutions[clips]
-            sums = sums._replace(substitutions=self.summed(*substitutions, self.classes))
+            target, assigned = self.clip_class[counts.where.clip], self.clip_class >= 0
+            label = np.where(target < 0, counts.where.label, target)
+            sums, unscored = self._sum_groups(label, self.classes)
+            substitutions = self.clip_class[assigned], counts.substitutions[assigned]
+            sums = sums._replace(substitutions=self._sum(*substitutions, self.classes))
         if self.durations is not None:
             sums = sums._replace(hours=self._sum_by_scene(self.durations).sum(-1)[..., None] / HOUR)
         if counts.segments is not None:
             segments = self._sum_by_scene(counts.segments).sum(-1, keepdims=True)
-            is_known = np.arange(self.classes) < self.reference_classes
-            negatives = np.where(is_known, segments - unscored - sums.tp - sums.fn, np.nan)
+            in_reference = np.arange(self.classes) < self.reference_classes
+            negatives = np.where(in_reference, segments - unscored - sums.tp - sums.fn, np.nan)
             sums = sums._replace(tn=negatives - sums.fp, negatives=negatives)
         return sums
 
@@ -202,26 +181,30 @@ class Totals:
         if counts.segments is None:
             return sums
         known = (counts.outcome == FALSE_ALARM) & (counts.where.label < self.reference_classes)
-        false = self.summed(counts.where.clip[known], scene[known], counts.amount[known], scenes)
+        false = self._sum(scene[known], counts.amount[known], scenes)
         decisions = self._sum_by_scene(counts.segments) * self.reference_classes - unscored
         negatives = decisions - sums.tp - sums.fn
         return sums._replace(tn=negatives - false, negatives=negatives)
 
     def _sum_groups(self, group: Array, groups: int) -> tuple[Sums, Array]:
         """Sum the counts of each group of rows, and separately its unscored segments."""
-        counts, clip = self.counts, self.counts.where.clip
-        sums = self.summed(
-            clip, group * OUTCOMES + counts.outcome, counts.amount, groups * OUTCOMES
-        )
+        counts = self.counts
+        sums = self._sum(group * OUTCOMES + counts.outcome, counts.amount, groups * OUTCOMES)
         tp, fp, fn, unscored = (sums[..., k::OUTCOMES] for k in (HIT, FALSE_ALARM, MISS, UNSCORED))
         if self.severity is None:
             return Sums(tp, fp, fp * np.nan, fn), unscored
         (rows,) = self.severity.nonzero()
         severe = counts.amount[rows] * self.severity[rows]
-        return Sums(tp, fp, self.summed(clip[rows], group[rows], severe, groups), fn), unscored
+        return Sums(tp, fp, self._sum(group[rows], severe, groups), fn), unscored
 
     def _sum_by_scene(self, per_clip: Array) -> Array:
-        return self.summed(np.arange(len(self.scene)), self.scene, per_clip, max(self.scenes, 1))
+        return self._sum(self.scene, per_clip, max(self.scenes, 1))
+
+    def _sum(self, column: Array, amount: Array, width: int) -> Array:
+        """Sum amounts into `width` columns."""
+        if not self.is_known:
+            return np.full(width, np.nan)
+        return np.bincount(column, amount, width).astype(np.float64, copy=False)
 
 
 def _convert_to_hours(sums: Sums) -> Sums:

@@ -141,6 +141,12 @@ class Grid:
         return np.append(0, np.arange(len(self.frames)).repeat(np.diff(self.first)))
 
     @cached_property
+    def filled_clips(self) -> tuple[Array, Array]:
+        """The clips that have any frames, and the first slot of each."""
+        (clips,) = np.diff(self.first).nonzero()
+        return clips, self.first[clips]
+
+    @cached_property
     def breaks(self) -> Array:
         """The indices of the slots that are not frames."""
         breaks = [np.unique(self.first - 1)]

@@ -134,6 +134,7 @@ class Scores:
         median_filters: Sequence[int] | None = None,
         gate: Callable[[int], Array] | None = None,
         pooling: Pooling | None = None,
+        jobs: int = 0,
     ) -> Tracks:
         """Arrange the scores by class, for all clips and columns or for the selected ones."""
         rows = range(len(self.clips)) if rows is None else rows
@@ -142,7 +143,7 @@ class Scores:
         if pooling is None and any(layout.offsets is not None for layout in dict.fromkeys(frames)):
             pooling = plan_flattening(self.frame_times(rows), len(rows))
         blocks, filters = [self.values[row] for row in rows], median_filters or [1] * len(columns)
-        return Tracks(blocks, frames, columns, filters, self.bfloat16, gate, pooling)
+        return Tracks(blocks, frames, columns, filters, self.bfloat16, gate, pooling, jobs)
 
     def detections(
         self,

@@ -111,9 +111,14 @@ class Spans:
         )
         return row, self.measure_overlap(span + first[0], starts[row], stops[row])
 
-    def cover(self, starts: Array, stops: Array) -> Array:
-        """Return how much of each interval the spans cover."""
-        first, stop = self.find_overlapping(starts, stops)
+    def cover(
+        self, starts: Array, stops: Array, overlapping: tuple[Array, Array] | None = None
+    ) -> Array:
+        """Return how much of each interval the spans cover.
+
+        `overlapping` is the result of `find_overlapping`, if the caller already has it.
+        """
+        first, stop = overlapping or self.find_overlapping(starts, stops)
         covered = np.zeros(len(starts), np.int64)
         (met,) = np.nonzero(stop > first)
         first, last = first[met], stop[met] - 1

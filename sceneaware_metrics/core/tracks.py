@@ -6,9 +6,10 @@ A track holds the scores of one class in all clips, one clip after another.
 from __future__ import annotations
 
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
+from itertools import chain, islice, starmap
 
 import numpy as np
 
@@ -17,9 +18,11 @@ from ..progress import track_progress
 from .arrays import Array, expand_ranges
 from .events import Events
 from .frames import Frames, Grid, Pooling
+from .threads import Output, map_in_threads
 
 DEFAULT_THRESHOLD = 0.5
-VALUES_AT_ONCE = 2**25  # Classes are copied in groups of this size, to bound the memory.
+VALUES_AT_ONCE = 2**25  # Only this many scores are copied at a time, to bound the memory.
+VALUES_PER_GROUP = 2**18  # Short tracks are processed together, to share the fixed costs.
 
 
 class Tracks:
@@ -27,7 +30,7 @@ class Tracks:
 
     The score of a class is the maximum of its `columns`. Most classes have one column, and a class
     without scores has none. The scores are median-filtered, multiplied by the `gate`'s factor for
-    each clip, and pooled, in that order.
+    each clip, and pooled, in that order. `jobs` is the number of threads, or 0 for the default.
     """
 
     def __init__(
@@ -39,7 +42,9 @@ class Tracks:
         bfloat16: bool,
         gate: Callable[[int], Array] | None = None,
         pooling: Pooling | None = None,
+        jobs: int = 0,
     ) -> None:
+        self.jobs = jobs
         self._given_grid = Grid(frames)
         self.grid = self._given_grid if pooling is None else pooling.grid
         self.scored = np.array([bool(indices) for indices in columns], bool)
@@ -52,25 +57,40 @@ class Tracks:
         self._precision = given if given.kind == "f" else np.dtype(np.float64)
         self._dtype = np.promote_types(self._precision, np.float32)  # float16 would be slow.
         self._labels: list[int] = self.scored.nonzero()[0].tolist()
-        self._group = max(1, VALUES_AT_ONCE // self._given_grid.size)
+        self._classes_at_once = max(1, VALUES_AT_ONCE // self._given_grid.size)
 
     def each(self, description: str) -> Iterator[tuple[int, Array]]:
         """Yield each class that has scores with its track, showing `description` as progress."""
-        labels = self._labels
-        groups = (labels[i : i + self._group] for i in range(0, len(labels), self._group))
-        tracks = self._kept_tracks if len(labels) <= self._group else self._reread(groups)
-        return zip(labels, track_progress(tracks, description, len(labels)), strict=True)
+        return iter(track_progress(self._read(), description, len(self._labels)))
 
-    def peaks(self, description: str) -> Iterator[tuple[int, Array, Array]]:
-        """Yield each class, its track and its largest score in each clip (-inf without frames)."""
-        first = self.grid.first
-        (filled,) = (first[1:] > first[:-1]).nonzero()
-        starts = first[filled]
+    def map_classes(
+        self, function: Callable[[int, Array], Output], description: str
+    ) -> Iterator[tuple[int, Output]]:
+        """Yield each class that has scores with `function(label, track)`, computed in parallel."""
+        return self.map_groups(
+            lambda tracks: zip(tracks, starmap(function, tracks.items()), strict=True), description
+        )
+
+    def map_groups(
+        self, function: Callable[[dict[int, Array]], Iterable[Output]], description: str
+    ) -> Iterator[Output]:
+        """Call a function on groups of classes in parallel, and yield all of its results in order.
+
+        A group maps labels to tracks. The groups do not depend on the number of threads.
+        """
+        tracks, classes = self._read(), max(1, VALUES_PER_GROUP // self.grid.size)
+        groups = iter(lambda: dict(islice(tracks, classes)), {})
+        size = classes * self.grid.size
+        results = map_in_threads(lambda group: list(function(group)), groups, size, self.jobs)
+        return iter(track_progress(chain.from_iterable(results), description, len(self._labels)))
+
+    def find_peaks(self, track: Array) -> Array:
+        """Return the largest score of a track in each clip, or -inf for a clip without frames."""
+        filled, starts = self.grid.filled_clips
         are_tags = self.grid.size == 1 + 2 * len(filled)  # Each clip has one frame and one break.
-        for label, track in self.each(description):
-            peaks = np.full(len(first) - 1, -np.inf, track.dtype)
-            peaks[filled] = track[starts] if are_tags else np.maximum.reduceat(track, starts)
-            yield label, track, peaks
+        peaks = np.full(len(self.grid.frames), -np.inf, track.dtype)
+        peaks[filled] = track[starts] if are_tags else np.maximum.reduceat(track, starts)
+        return peaks
 
     @property
     def extremes(self) -> tuple[float, float]:
@@ -114,14 +134,20 @@ class Tracks:
         confidence = np.concatenate([np.empty(0, self._dtype), *scores])
         return Confidences(Events.concat(rows), confidence, len(self.scored), gap)
 
+    def _read(self) -> Iterator[tuple[int, Array]]:
+        labels, count = self._labels, self._classes_at_once
+        parts = (labels[first : first + count] for first in range(0, len(labels), count))
+        tracks = self._kept_tracks if len(labels) <= count else self._reread(parts)
+        return zip(labels, tracks, strict=True)
+
     @cached_property
     def _kept_tracks(self) -> list[Array]:
-        """The tracks of all classes, which are kept if they fit into one group."""
+        """The tracks of all classes, which are kept if they can be copied at once."""
         return list(self._extract(self._labels)) if self._labels else []
 
-    def _reread(self, groups: Iterator[list[int]]) -> Iterator[Array]:
+    def _reread(self, parts: Iterator[list[int]]) -> Iterator[Array]:
         """Extract scores that are too large to keep, and check that they have not changed."""
-        for labels in groups:
+        for labels in parts:
             for label, track in zip(labels, self._extract(labels), strict=True):
                 checksum = zlib.crc32(track.data)
                 if self._checksums.setdefault(label, checksum) != checksum:
@@ -135,25 +161,27 @@ class Tracks:
         """Copy the tracks of these classes out of the scores, and post-process them."""
         wanted = sorted({column for label in labels for column in self._columns[label]})
         copied = dict(zip(wanted, self._copy_columns(wanted), strict=True))
+        process = partial(self._postprocess, copied)
+        return map_in_threads(process, labels, self._given_grid.size, self.jobs)
+
+    def _postprocess(self, copied: dict[int, Array], label: int) -> Array:
+        """Make the track of one class from the copies of its columns."""
         grid = self._given_grid
-        for label in labels:
-            columns = [copied[column] for column in self._columns[label]]
-            lowest, highest = zip(*map(self._fill_breaks, columns), strict=True)
-            self._ranges[label] = min(lowest), max(highest)
-            track = reduce(
-                np.maximum, (self._apply_median_filter(column, label) for column in columns)
-            )
-            if self._gate is not None:
-                with np.errstate(invalid="ignore"):
-                    track[1:] *= self._gate(label).repeat(np.diff(grid.first))
-                track[np.isnan(track)] = -np.inf  # -inf times 0 gives NaN.
-            if self._pooling is not None:
-                pooled = self._pooling(track[grid.is_frame])
-                track = np.full(self.grid.size, -np.inf, self._dtype)
-                track[self.grid.is_frame] = pooled
-            if self._gate or self._pooling:  # No threshold could separate more precise values.
-                track = self.representable(track)
-            yield track
+        columns = [copied[column] for column in self._columns[label]]
+        lowest, highest = zip(*map(self._fill_breaks, columns), strict=True)
+        self._ranges[label] = min(lowest), max(highest)
+        track = reduce(np.maximum, (self._apply_median_filter(column, label) for column in columns))
+        if self._gate is not None:
+            with np.errstate(invalid="ignore"):
+                track[1:] *= self._gate(label).repeat(np.diff(grid.first))
+            track[np.isnan(track)] = -np.inf  # -inf times 0 gives NaN.
+        if self._pooling is not None:
+            pooled = self._pooling(track[grid.is_frame])
+            track = np.full(self.grid.size, -np.inf, self._dtype)
+            track[self.grid.is_frame] = pooled
+        if self._gate or self._pooling:  # No threshold could separate more precise values.
+            track = self.representable(track)
+        return track
 
     def _copy_columns(self, columns: list[int]) -> Array:
         """Copy these columns into an array of columns x slots, leaving the breaks unfilled."""
@@ -187,9 +215,10 @@ class Tracks:
             return track
         from scipy.ndimage import median_filter
 
-        if length not in self._mirrored:
-            self._mirrored = {length: _mirror_runs(breaks, length // 2)}
-        source, middle = self._mirrored[length]
+        mirrored = self._mirrored  # Another thread may replace it.
+        if length not in mirrored:
+            self._mirrored = mirrored = {length: _mirror_runs(breaks, length // 2)}
+        source, middle = mirrored[length]
         smoothed: Array = median_filter(track[source], length)[middle]
         smoothed[breaks] = -np.inf
         return smoothed

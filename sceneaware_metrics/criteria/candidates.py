@@ -7,9 +7,8 @@ which has at most one node per frame.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -38,15 +37,17 @@ class Candidates:
     label: Array
 
     @staticmethod
-    def of_track(track: Array, grid: Grid, label: int, floor: float = -np.inf) -> Candidates:
-        """Find the detections in one class's track, for all thresholds from `floor` upwards."""
-        above = track > floor
-        differs = np.ones(len(track), bool)
-        differs[1:] = (track[1:] != track[:-1]) & (above[1:] | above[:-1])
-        # A run of equal scores is one step, and so is a run of scores below the floor.
-        (slot,) = differs.nonzero()
-        level = np.where(above[slot], track[slot], -np.inf)
-        return _build_max_tree(level, grid.edges[slot], grid.clip[slot], np.full(len(slot), label))
+    def from_tracks(
+        tracks: Mapping[int, Array], grid: Grid, floors: Sequence[float] | None = None
+    ) -> Candidates:
+        """Find the detections in the tracks of some classes, given in the order of their labels.
+
+        With `floors`, only the thresholds from each class's floor upwards are considered.
+        """
+        steps = map(_find_steps, tracks.values(), floors or [-np.inf] * len(tracks))
+        slots, levels = zip(*steps, strict=True)
+        slot, label = np.concatenate(slots), np.repeat(list(tracks), [*map(len, slots)])
+        return _build_max_tree(np.concatenate(levels), grid.edges[slot], grid.clip[slot], label)
 
     @staticmethod
     def from_confidences(output: Confidences, clips: int, as_union: bool = False) -> Candidates:
@@ -94,23 +95,28 @@ class Candidates:
         change: Array = np.bincount(self.born[rows], amount, size)
         return change - np.bincount(self.dies[rows], amount, size)
 
-    def list_steps(self, rows: Array) -> tuple[Array, Array]:
-        """Return the steps at which these candidates are born and die, and each step's rank."""
-        steps = np.concatenate([self.born[rows], self.dies[rows]])
-        return steps, self._rank[steps]
+    def list_steps(self, rows: Array) -> Array:
+        """Return the steps at which these candidates are born, and then those at which they die."""
+        return np.concatenate([self.born[rows], self.dies[rows]])
 
     def count_satisfied(self, rows: Array, target: Array, amount: Array, needed: Array) -> Array:
         """Return how much the number of satisfied targets changes at each step.
 
-        While it exists, the candidate `rows[i]` gives `amount[i]` to `target[i]`. That target is
-        satisfied while it receives at least `needed[i]` in total.
+        While it exists, the candidate `rows[i]` gives `amount[i]` to `target[i]`. Target t is
+        satisfied while it receives at least `needed[t]` in total.
         """
-        steps, rank = self.list_steps(rows)
-        order = (np.tile(target, 2) * len(self.level) + rank).argsort()
+        steps, target = self.list_steps(rows), np.tile(target, 2)
+        amount = np.concatenate([amount, -amount])
+        order = _sort_by_target(target, self.level[steps])
         # Each target's amounts add up to 0, so one running sum serves all targets.
-        reached = np.concatenate([amount, -amount])[order].cumsum() >= np.tile(needed, 2)[order]
-        (turns,) = np.diff(reached, prepend=False).nonzero()
-        return np.bincount(steps[order[turns]], np.where(reached[turns], 1, -1), len(self.level))
+        is_satisfied = amount[order].cumsum() >= needed[target[order]]
+        (turns,) = np.diff(is_satisfied, prepend=False).nonzero()
+        step, target = steps[order[turns]], target[order[turns]]
+        # Changes of one target at equal levels are moved to one step, where they cancel.
+        is_new = np.ones(len(turns), bool)
+        is_new[1:] = (target[1:] != target[:-1]) | (self.level[step[1:]] != self.level[step[:-1]])
+        step = step[is_new][is_new.cumsum() - 1]
+        return np.bincount(step, np.where(is_satisfied[turns], 1, -1), len(self.level))
 
     def split_changes(self, by_step: Array, labels: Array) -> list[Changes]:
         """Turn the change of a count at each step into the `Changes` of each of these classes."""
@@ -118,14 +124,6 @@ class Candidates:
         step = step[self.level[step] > -np.inf]
         changes = Changes(self.level[step], self.clip[step], by_step[step])
         return [changes.at(rows) for rows in find_class_rows(self.label[step], labels)]
-
-    @cached_property
-    def _rank(self) -> Array:
-        """The place of each step in the order of falling levels."""
-        (step,) = (self.level > -np.inf).nonzero()
-        rank = np.full(len(self.level), len(self.level) - 1)
-        rank[step[(-self.level[step]).argsort()]] = np.arange(len(step))
-        return rank
 
 
 def detection_changes(track: Array, grid: Grid, where: Array) -> Changes:
@@ -137,6 +135,30 @@ def detection_changes(track: Array, grid: Grid, where: Array) -> Changes:
     change = rises[:-1] - rises[1:]
     slot = ((change != 0) & where[1:-1] & (track[1:-1] > -np.inf)).nonzero()[0] + 1
     return Changes(track[slot], grid.clip[slot], change[slot - 1])
+
+
+def _sort_by_target(target: Array, level: Array) -> Array:
+    """Return the order of rising targets and, for each target, of falling levels."""
+    by_level = (-level).argsort()
+    # Sorting integers that contain their own position is several times as fast as `np.lexsort`.
+    bits = len(level).bit_length()
+    keys = np.sort(target[by_level] << bits | np.arange(len(level)))
+    order: Array = by_level[keys & (2**bits - 1)]
+    return order
+
+
+def _find_steps(track: Array, floor: float) -> tuple[Array, Array]:
+    """Return the first slot and the level of each run of equal scores.
+
+    A run of scores at or below the floor is one step, with the level -inf.
+    """
+    above = track > floor
+    differs = np.ones(len(track), bool)
+    differs[1:] = (track[1:] != track[:-1]) & (above[1:] | above[:-1])
+    (slot,) = differs.nonzero()
+    level = track[slot]
+    level[level <= floor] = -np.inf
+    return slot, level
 
 
 def _build_max_tree(level: Array, edges: Array, clip: Array, label: Array) -> Candidates:

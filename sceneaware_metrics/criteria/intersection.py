@@ -1,5 +1,6 @@
 """The intersection criterion (Bilen et al., 2020), and PSDS, which builds on it."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,7 +8,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from ..core.arrays import Array
+from ..core.arrays import Array, append_value
 from ..core.counts import Counts, Truth
 from ..core.events import Events
 from ..core.measures import PSDS_VALUES
@@ -17,7 +18,7 @@ from ..core.tracks import Confidences, ScoredOutput
 from ..errors import check_range, option
 from .candidates import Candidates
 from .criterion import Criterion, parameter
-from .sweeps import Changes, Sweep, Sweeps, find_class_rows
+from .sweeps import SWEEPING, Changes, Sweep, Sweeps, find_class_rows
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,7 @@ class Intersection(Criterion):
         "must cover.",
     )
     name: ClassVar[str] = "intersection"
+    gives: ClassVar[tuple[str, ...]] = ("average_precision",)
 
     def __post_init__(self) -> None:
         check_range("dtc", self.dtc, 0, 1)
@@ -69,11 +71,12 @@ class Intersection(Criterion):
         matcher = IntersectionMatcher(self, truth, int(output.ends(truth.clips).max()))
         if isinstance(output, Confidences):
             candidates = Candidates.from_confidences(output, truth.clips, as_union=True)
-            yield from matcher.sweeps(candidates, output.scored.nonzero()[0])
-            return
-        for label, track in output.each("Sweeping thresholds"):
-            candidates = Candidates.of_track(track, output.grid, label)
-            yield from matcher.sweeps(candidates, np.array([label]))
+            return matcher.sweeps(candidates, output.scored.nonzero()[0])
+
+        def sweep_group(tracks: dict[int, Array]) -> Sweeps:
+            return matcher.sweeps(Candidates.from_tracks(tracks, output.grid), np.array([*tracks]))
+
+        return output.map_groups(sweep_group, SWEEPING)
 
     def as_counted(self, truth: Truth, events: Events) -> Events:
         return unite_events(events, truth.clips, truth.classes)
@@ -133,15 +136,16 @@ PSDS2 = PSDS(dtc=0.1, gtc=0.1, cttc=0.3, alpha_ct=0.5)
 class CrossTriggers:
     """Finds the other classes whose reference events cover a detection that ends by `end`.
 
-    The classes of each clip are numbered from 0, and ranges of these places are searched by
-    halving. If the classes of a range together do not cover a detection, none of them does alone.
+    The classes of each clip are numbered from 0, and ranges of these places are split into quarters
+    until one class is left. If the classes of a range together do not cover a detection, none of
+    them does alone.
     """
 
     def __init__(self, truth: Truth, end: int) -> None:
         events, self._axis = truth.events, Axis(truth.clips, end)
         cells, cell = np.unique(events.clip * truth.classes + events.label, return_inverse=True)
         self._labels = cells % truth.classes
-        self._first = cells.searchsorted(np.arange(truth.clips) * truth.classes)
+        self._first = cells.searchsorted(np.arange(truth.clips + 1) * truth.classes)
         place = cell - self._first[events.clip]
         order = place.argsort()
         self._events, self._place = events[order], place[order]
@@ -150,17 +154,24 @@ class CrossTriggers:
     def find(self, detections: Events, needed: Array) -> tuple[Array, Array]:
         """Find each pair of a row and another class that covers at least `needed[row]` of it."""
         starts, stops = self._axis.keys(detections)
+        first_cell = self._first[detections.clip]
+        classes_in_clip = self._first[detections.clip + 1] - first_cell
 
         def search(places: range, rows: Array) -> Iterator[tuple[Array, Array]]:
-            rows = rows[self._unite(places).cover(starts[rows], stops[rows]) >= needed[rows]]
             if len(places) == 1 or not len(rows):
-                yield rows, self._first[detections.clip[rows]] + places.start
+                yield rows, first_cell[rows] + places.start
                 return
-            yield from search(places[: len(places) // 2], rows)
-            yield from search(places[len(places) // 2 :], rows)
+            width = math.ceil(len(places) / 4)
+            for start in range(0, len(places), width):
+                part = places[start : start + width]
+                rows = rows[classes_in_clip[rows] > part.start]
+                covered = self._unite(part).cover(starts[rows], stops[rows])
+                yield from search(part, rows[covered >= needed[rows]])
 
+        # There are at least two places, because a range of one is not checked again.
+        places = range(self._place.max(initial=1) + 1)
         # Searching in the order of time is several times as fast.
-        found = search(range(self._place.max(initial=0) + 1), starts.argsort(kind="stable"))
+        found = search(places, starts.argsort(kind="stable"))
         rows, cells = map(np.concatenate, zip(*found, strict=True))
         labels = self._labels[cells]
         is_other = labels != detections.label[rows]
@@ -185,17 +196,26 @@ class IntersectionMatcher:
         has_optional = len(truth.optional) > 0
         self._tolerated = axis.spans(truth.events, truth.optional) if has_optional else self.true
 
-    def is_false(self, starts: Array, stops: Array) -> Array:
-        """Return whether each detection, given by keys on `axis`, is a false positive."""
-        lengths = self.axis.length(starts, stops)
-        return self._tolerated.cover(starts, stops) < _compute_required_overlap(lengths, self._dtc)
+    def is_false(
+        self, starts: Array, stops: Array, overlapping: tuple[Array, Array] | None = None
+    ) -> Array:
+        """Return whether each detection, given by keys on `axis`, is a false positive.
+
+        `overlapping` is the result of `true.find_overlapping`, if the caller already has it.
+        """
+        needed = _compute_required_overlap(self.axis.length(starts, stops), self._dtc)
+        overlapping = overlapping if self._tolerated is self.true else None
+        return self._tolerated.cover(starts, stops, overlapping) < needed
 
     def sweeps(self, candidates: Candidates, labels: Array, cttc: float | None = None) -> Sweeps:
         """Sweep each of these classes. With `cttc`, the sweeps include cross-triggers."""
         starts, stops = self.axis.keys(candidates.events)
-        is_false = self.is_false(starts, stops)
+        first, stop = self.true.find_overlapping(starts, stops)
+        is_false = self.is_false(starts, stops, (first, stop))
         (false,), (relevant,) = (is_false & (stops > starts)).nonzero(), (~is_false).nonzero()
-        hits = self._count_hits(candidates, relevant, starts[relevant], stops[relevant])
+        hits = self._count_hits(
+            candidates, relevant, starts, stops, first[relevant], stop[relevant]
+        )
         parts = [
             candidates.split_changes(hits, labels),
             candidates.split_changes(candidates.count_existing(false), labels),
@@ -206,20 +226,28 @@ class IntersectionMatcher:
         return zip(labels.tolist(), map(Sweep, *parts, *triggers), strict=True)
 
     def _count_hits(
-        self, candidates: Candidates, rows: Array, starts: Array, stops: Array
+        self,
+        candidates: Candidates,
+        rows: Array,
+        starts: Array,
+        stops: Array,
+        first: Array,
+        stop: Array,
     ) -> Array:
-        """Return the change of the hits at each step. `rows` are the candidates that pass dtc."""
+        """Return the change of the hits at each step.
+
+        `rows` are the candidates that pass dtc. Each overlaps the references from `first` to
+        `stop`. `starts` and `stops` are the keys of all candidates.
+        """
+        (several,) = (stop - first > 1).nonzero()
         # The references between a candidate's first and last lie wholly inside it. Counting those
         # without listing them keeps a long recording linear.
-        first, stop = self.true.find_overlapping(starts, stops)
-        inner = candidates.count_existing(rows, np.maximum(stop - first - 2, 0))
-        (some,), (several,) = (stop > first).nonzero(), (stop - first > 1).nonzero()
-        index = np.concatenate([some, several])
+        inner = candidates.count_existing(rows[several], stop[several] - first[several] - 2)
+        some = stop > first  # The others overlap only optional events.
+        rows = np.concatenate([rows[some], rows[several]])
         outer = np.concatenate([first[some], stop[several] - 1])
-        shared = self.true.measure_overlap(outer, starts[index], stops[index])
-        hits: Array = inner + candidates.count_satisfied(
-            rows[index], outer, shared, self.needed[outer]
-        )
+        shared = self.true.measure_overlap(outer, starts[rows], stops[rows])
+        hits: Array = inner + candidates.count_satisfied(rows, outer, shared, self.needed)
         return hits
 
     @cached_property
@@ -237,15 +265,13 @@ class IntersectionMatcher:
         index, other = self._triggers.find(
             events, _compute_required_overlap(events.offset - events.onset, cttc)
         )
-        rows, sign = rows[index], np.repeat([1.0, -1.0], len(index))
-        steps = np.concatenate([candidates.born[rows], candidates.dies[rows]])
-        reached = candidates.level[steps] > -np.inf
-        cells, place = np.unique(
-            (steps * classes + np.tile(other, 2))[reached], return_inverse=True
-        )
-        amount = np.bincount(place, sign[reached]).astype(np.float64, copy=False)
-        step, triggered = np.divmod(cells[amount != 0], classes)
-        changes = Changes(candidates.level[step], candidates.clip[step], amount[amount != 0])
+        cells = candidates.list_steps(rows[index]) * classes + np.tile(other, 2)
+        cells, amount = _subtract_counts(cells[: len(index)], cells[len(index) :])
+        step = cells // classes
+        (reached,) = (candidates.level[step] > -np.inf).nonzero()
+        step = step[reached]
+        triggered = cells[reached] - step * classes
+        changes = Changes(candidates.level[step], candidates.clip[step], amount[reached])
         class_rows = find_class_rows(candidates.label[step], labels)
         return [changes.at(rows) for rows in class_rows], [triggered[rows] for rows in class_rows]
 
@@ -254,3 +280,14 @@ def _compute_required_overlap(lengths: Array, ratio: float) -> Array:
     """Return a fraction of each length, but at least 1, so that a ratio of 0 means any overlap."""
     overlap: Array = np.maximum(scale_lengths(lengths, ratio), 1)
     return overlap
+
+
+def _subtract_counts(added: Array, removed: Array) -> tuple[Array, Array]:
+    """Return the integers whose counts in two arrays differ, sorted, and those differences."""
+    # With the sign in the lowest bit, a plain sort is enough. That is faster than an argsort.
+    keys = np.sort(np.concatenate([2 * added + 1, 2 * removed]))
+    values = keys >> 1
+    (last,) = (values != append_value(values, -1)[1:]).nonzero()
+    differences = np.diff(2 * (keys & 1).cumsum()[last] - last - 1, prepend=0)
+    (differing,) = differences.nonzero()
+    return values[last[differing]], differences[differing].astype(np.float64)

@@ -6,6 +6,7 @@ The hits are a maximum matching, so they do not depend on the order of the rows.
 from abc import abstractmethod
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -13,6 +14,7 @@ import numpy as np
 from ..core.arrays import Array, expand_ranges
 from ..core.counts import Counts, Truth
 from ..core.events import Events
+from ..core.frames import Grid
 from ..core.spans import Axis
 from ..core.timebase import MAX_SECONDS, scale_lengths, to_microseconds
 from ..core.tracks import Confidences, ScoredOutput
@@ -20,7 +22,7 @@ from ..errors import InputError, SettingError, check_range, option
 from .candidates import Candidates, detection_changes
 from .criterion import Criterion, parameter
 from .matching import DynamicMatching, match_by_rank, match_first_rank, maximum_matching
-from .sweeps import Changes, Sweep, Sweeps
+from .sweeps import SWEEPING, Changes, Sweep, Sweeps
 
 # Without a limit, many almost identical events would need quadratic time and memory.
 MAX_PAIRS = 10_000_000
@@ -31,6 +33,7 @@ MAX_PAIRS_PER_EVENT = 10
 class PairingCriterion(Criterion):
     """A criterion under which reference events and detections form one-to-one pairs."""
 
+    gives: ClassVar[tuple[str, ...]] = ("average_precision",)
     pairs_rows: ClassVar[bool] = True
     counts_substitutions: ClassVar[bool]
 
@@ -85,19 +88,17 @@ class PairingCriterion(Criterion):
             )
             yield from zip(labels.tolist(), sweeps, strict=True)
             return
-        grid = output.grid
-        for label, track in output.each("Sweeping thresholds"):
-            reference = truth.events[truth.events.label == label]
-            annotated = np.bincount(reference.clip, minlength=truth.clips)[grid.clip] > 0
-            # Clips without the class have no hits, so their detections only need to be counted.
-            candidates = Candidates.of_track(np.where(annotated, track, -np.inf), grid, label)
-            (sweep,) = _sweep_matching(
-                candidates,
-                *self.find_pairs(reference, candidates.events, truth.clips),
-                np.array([label]),
-            )
-            false_alarms = [sweep.false_alarms, detection_changes(track, grid, ~annotated)]
-            yield label, Sweep(sweep.hits, Changes.concat(false_alarms))
+        yield from output.map_classes(partial(self._sweep_track, truth, output.grid), SWEEPING)
+
+    def _sweep_track(self, truth: Truth, grid: Grid, label: int, track: Array) -> Sweep:
+        reference = truth.events[truth.events.label == label]
+        annotated = (np.bincount(reference.clip, minlength=truth.clips) > 0)[grid.clip]
+        # Clips without the class have no hits, so their detections only need to be counted.
+        candidates = Candidates.from_tracks({label: np.where(annotated, track, -np.inf)}, grid)
+        pairs = self.find_pairs(reference, candidates.events, truth.clips)
+        (sweep,) = _sweep_matching(candidates, *pairs, np.array([label]))
+        false_alarms = [sweep.false_alarms, detection_changes(track, grid, ~annotated)]
+        return Sweep(sweep.hits, Changes.concat(false_alarms))
 
     def _find_class_pairs(
         self, reference: Events, estimate: Events, truth: Truth
@@ -250,7 +251,8 @@ def _sweep_matching(candidates: Candidates, true: Array, rows: Array, labels: Ar
     shared = np.bincount(rows)[rows] > 1
     contested = np.bincount(true, shared)[true] > 0
     ones = np.ones(np.count_nonzero(~contested), np.int64)
-    hits = candidates.count_satisfied(rows[~contested], true[~contested], ones, ones)
+    needed = np.ones(true.max(initial=0) + 1, np.int64)
+    hits = candidates.count_satisfied(rows[~contested], true[~contested], ones, needed)
     hits = hits + _match_contested(candidates, rows[contested], true[contested])
     false_alarms = candidates.count_existing(slice(None)) - hits
     return list(
@@ -268,8 +270,9 @@ def _match_contested(candidates: Candidates, rows: Array, true: Array) -> Array:
     for row, reference in zip(rows.tolist(), true.tolist(), strict=True):
         references[row].append(~reference)  # Negative numbers keep the two sides apart.
     rows = np.array(list(references), np.int64)
-    steps, rank = candidates.list_steps(rows)
-    order = rank.argsort()[: np.count_nonzero(candidates.level[steps] > -np.inf)]
+    steps = candidates.list_steps(rows)
+    level = candidates.level[steps]
+    order = (-level).argsort(kind="stable")[: np.count_nonzero(level > -np.inf)]
 
     change, matching = np.zeros(len(candidates.level)), DynamicMatching()
     for row, step in zip(np.tile(rows, 2)[order].tolist(), steps[order].tolist(), strict=True):

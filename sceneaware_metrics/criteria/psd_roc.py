@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from itertools import chain
+from itertools import chain, starmap
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +14,7 @@ from ..core.timebase import HOUR
 from ..core.tracks import Confidences, ScoredOutput, Tracks
 from .candidates import Candidates
 from .intersection import PSDS, IntersectionMatcher
-from .sweeps import SortedSweep, Sweep, Sweeps
+from .sweeps import SWEEPING, SortedSweep, Sweep, Sweeps
 
 
 class Staircase(NamedTuple):
@@ -71,12 +71,20 @@ def psd_sweeps(
     if isinstance(output, Tracks):
         matcher = IntersectionMatcher(criterion, truth, int(output.grid.ends.max()))
         tolerated = Events.concat([truth.events, truth.optional])
-        for label, track, peaks in output.peaks("Sweeping thresholds"):
-            if label in labels:
-                peaks[tolerated.clip[tolerated.label == label]] = -np.inf
-                floor = _find_floor(criterion, truth, peaks, resamples)
-                candidates = Candidates.of_track(track, output.grid, label, floor)
-                yield from matcher.sweeps(candidates, np.array([label]), cttc)
+
+        def find_floor(label: int, track: Array) -> float:
+            if label not in labels:
+                return np.inf  # A class without reference events has no curve.
+            peaks = output.find_peaks(track)
+            peaks[tolerated.clip[tolerated.label == label]] = -np.inf
+            return _find_floor(criterion, truth, peaks, resamples)
+
+        def sweep_group(tracks: dict[int, Array]) -> Sweeps:
+            floors = list(starmap(find_floor, tracks.items()))
+            candidates = Candidates.from_tracks(tracks, output.grid, floors)
+            return matcher.sweeps(candidates, np.intersect1d([*tracks], labels), cttc)
+
+        yield from output.map_groups(sweep_group, SWEEPING)
         return
     if isinstance(output, Confidences):
         candidates = Candidates.from_confidences(output, truth.clips, as_union=True)

@@ -4,7 +4,7 @@ The clip criterion treats each clip as one segment. The helpers take events whos
 numbers, and work on runs of segments, so their cost does not depend on the segment length.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
@@ -17,11 +17,11 @@ from ..core.frames import Grid, Pooling, plan_averaging
 from ..core.measures import AREAS, NEGATIVE_RATES
 from ..core.spans import Axis, CellAxis, Spans, cut_at_borders, unite_events, upper_envelope
 from ..core.timebase import MAX_SECONDS, MICROSECONDS, as_decimal, to_microseconds
-from ..core.tracks import Confidences, ScoredOutput
+from ..core.tracks import Confidences, ScoredOutput, Tracks
 from ..errors import InputError, SettingError, check_range
 from .candidates import Candidates
 from .criterion import Criterion, parameter
-from .sweeps import Changes, Sweep, Sweeps, find_class_rows
+from .sweeps import SWEEPING, Changes, Sweep, Sweeps, find_class_rows
 
 MAX_SEGMENTS = 2**53  # Counts are summed as float64, which is exact up to this number.
 
@@ -99,12 +99,12 @@ class Segment(Criterion):
         pieces, first_slot, piece, last_slot = self._cut_pieces(
             output.grid, ends if segments is None else np.minimum(ends, segments)
         )
-        # `reduceat` gives a slot that two pieces share to the second, so the first takes it again.
-        levels = (
-            (label, np.maximum(np.maximum.reduceat(track, first_slot)[piece], track[last_slot]))
-            for label, track in output.each("Sweeping thresholds")
-        )
-        return _sweep_pieces(self._truth_to_segments(truth, segments), pieces, levels)
+
+        def pool(track: Array) -> Array:
+            # `reduceat` gives a slot that two pieces share to the second, so the first adds it.
+            return np.maximum(np.maximum.reduceat(track, first_slot)[piece], track[last_slot])
+
+        return _sweep_pieces(self._truth_to_segments(truth, segments), output, pieces, pool)
 
     def trim_reference(self, truth: Truth) -> Truth:
         if not self.min_overlap:
@@ -234,11 +234,8 @@ class Clip(Criterion):
                 _truth_to_tags(truth), replace(output, events=_to_tags(output.events))
             )
         clip = np.arange(truth.clips)
-        levels = output.peaks("Sweeping thresholds")
         pieces = _to_tags(Events(clip, np.zeros_like(clip), clip, clip))
-        return _sweep_pieces(
-            _truth_to_tags(truth), pieces, ((label, peak) for label, _, peak in levels)
-        )
+        return _sweep_pieces(_truth_to_tags(truth), output, pieces, output.find_peaks)
 
     def ignores(self, times: Array) -> Array:
         return np.zeros(len(times), bool)
@@ -292,18 +289,23 @@ def _sweep_rows(truth: Truth, output: Confidences) -> Sweeps:
     return zip(labels.tolist(), map(Sweep, *sides), strict=True)
 
 
-def _sweep_pieces(truth: Truth, pieces: Events, levels: Iterable[tuple[int, Array]]) -> Sweeps:
-    """Sweep sorted runs of segments, the `pieces`. `levels` has each class's score per piece."""
+def _sweep_pieces(
+    truth: Truth, tracks: Tracks, pieces: Events, pool: Callable[[Array], Array]
+) -> Sweeps:
+    """Sweep sorted runs of segments, the `pieces`. `pool` gives their scores from a track."""
     axis = CellAxis(truth.clips, truth.classes, max(truth.end, pieces.end))
     spans, (starts, stops) = _find_reference_spans(axis, truth), axis.keys(pieces)
-    for label, level in levels:
-        shift = axis.key(np.array(label * truth.clips), np.array(0))
+
+    def sweep_track(label: int, track: Array) -> Sweep:
+        level, shift = pool(track), axis.key(np.array(label * truth.clips), np.array(0))
         sides = []
         for rows, amount in _split_by_reference(*spans, starts + shift, stops + shift):
             changes = Changes(level[rows], pieces.clip[rows], amount)
             reached = changes.level > -np.inf
             sides.append(changes if reached.all() else changes.at(reached))
-        yield label, Sweep(sides[0], sides[1])
+        return Sweep(sides[0], sides[1])
+
+    return tracks.map_classes(sweep_track, SWEEPING)
 
 
 def _find_reference_spans(axis: CellAxis, truth: Truth) -> tuple[Spans, Spans | None]:

@@ -13,6 +13,8 @@ import numpy as np
 
 from ..core.arrays import Array
 
+SWEEPING = "Sweeping thresholds"  # The description of the progress bar.
+
 
 class Changes(NamedTuple):
     """In each row, a count in `clip` changes by `amount` once the threshold is below `level`."""

@@ -14,6 +14,7 @@ from ..core.frames import plan_flattening
 from ..core.measures import AREAS
 from ..core.names import Vocabulary, match_clips, per_class
 from ..core.spans import merge_events
+from ..core.threads import Output, map_in_threads
 from ..core.tracks import DEFAULT_THRESHOLD, Confidences, ScoredOutput, Tracks
 from ..criteria.areas import PARTIAL_FPR, class_areas
 from ..criteria.curves import Curve
@@ -80,8 +81,8 @@ class Detector:
         """Return each class's threshold, or None if every row of a table counts."""
         if rule := self.rules.threshold_rule:
             thresholds = np.full(self.truth.classes, rule.fallback)
-            for label, curve in self.curves():
-                thresholds[label] = curve.picked(rule)
+            for label, threshold in self.map_curves(lambda curve: curve.picked(rule)):
+                thresholds[label] = threshold
             return thresholds
         given = self.system.postprocess.threshold
         if given is None and self.aligned.scores:
@@ -120,13 +121,23 @@ class Detector:
 
     def curves(self) -> Iterator[tuple[int, Curve]]:
         """Yield each class's counts at every threshold."""
-        assert self.output is not None
+        return self.map_curves(lambda curve: curve)
+
+    def map_curves(self, function: Callable[[Curve], Output]) -> Iterator[tuple[int, Output]]:
+        """Yield each class with `function` of its curve, computed in parallel for frame scores."""
+        output = self.output
+        assert output is not None
         misses = self.rules.criterion.count(self.truth, NO_EVENTS)
         amount = misses.amount * (misses.outcome == MISS)
         positives = np.bincount(misses.where.label, amount, self.truth.classes)
-        for label, sweep in self.sweeps():
+
+        def apply(item: tuple[int, Sweep]) -> tuple[int, Output]:
+            label, sweep = item
             severity = self.severity and self.severity(sweep.false_alarms.clip, label)
-            yield label, Curve(sweep, positives[label], severity, self.output.representable)
+            return label, function(Curve(sweep, positives[label], severity, output.representable))
+
+        size = output.grid.size if isinstance(output, Tracks) else 0
+        return map_in_threads(apply, self.sweeps(), size, self.rules.jobs)
 
     def psd_sweeps(self, over_filters: bool, resamples: Iterable[Array]) -> Sweeps:
         """Yield the sweeps for PSDS. With `over_filters`, yield those of each filter to try."""
@@ -208,7 +219,8 @@ class Detector:
             clips = np.unique(regions.file, return_index=True)[1]
         gate = self._gate and partial(self._gate, clips)
         aligned.cached_tracks.clear()
-        aligned.cached_tracks[key] = scores.tracks(None, aligned.columns, filters, gate, pooling)
+        tracks = scores.tracks(None, aligned.columns, filters, gate, pooling, self.rules.jobs)
+        aligned.cached_tracks[key] = tracks
         return aligned.cached_tracks[key]
 
     def _make_confidences(self, table: Annotations) -> Confidences:

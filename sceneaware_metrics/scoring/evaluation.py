@@ -11,14 +11,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.counts import FALSE_ALARM, Counts, Severity, Totals, Truth, plain_sum, unknown_sum
+from ..core.counts import FALSE_ALARM, Counts, Severity, Totals, Truth
 from ..core.events import NO_EVENTS, Events
 from ..core.hashes import digest
 from ..core.measures import AREAS, AVERAGES, PSDS_VALUES, mean_of_defined
 from ..core.timebase import MICROSECONDS
 from ..criteria.criterion import shortest
 from ..criteria.psd_roc import PsdCurves, Rocs
-from ..errors import SettingError
+from ..errors import InputError, SettingError
 from ..readers import Origin
 from ..version import VERSION
 from .detection import Detector
@@ -107,7 +107,7 @@ class Evaluation:
             len(self.classes),
             len(reference.classes),
             reference.durations,
-            plain_sum if self.counts else unknown_sum,
+            self.counts is not None,
             reference.clip_class,
         )
 
@@ -116,14 +116,20 @@ class Evaluation:
         """The detector, if it has scores or confidences whose thresholds can be swept."""
         return self.detector if self.detector and self.detector.output else None
 
-    @property
-    def has_areas(self) -> bool:
-        return self.swept is not None and AREAS[0] in self.rules.criterion.gives
-
     @cached_property
     def areas(self) -> dict[str, Array]:
         """Each class's AUROC, partial AUROC and average precision, where they exist."""
-        return self.swept.areas if self.swept and self.has_areas else {}
+        rules = self.rules
+        names = [name for name in AREAS if name in rules.criterion.gives]
+        if self.swept is None or not names:
+            return {}
+        try:
+            return {name: self.swept.areas[name] for name in names}
+        except InputError:
+            # Events cannot always be swept, and that must not stop a user who asked only for F.
+            if "auroc" in names or rules.rank_by.endswith(AREAS):
+                raise
+            return {}
 
     @cached_property
     def curves(self) -> dict[int, dict[str, Array]] | None:
@@ -188,7 +194,7 @@ class Evaluation:
     @cached_property
     def signature(self) -> Signature:
         rules, reference, extent = self.rules, self.reference.original, None
-        if self.swept and reference.durations is None and rules.rank_by.endswith(AREAS):
+        if self.swept and reference.durations is None and rules.ranks_by_segment_scores:
             # Without durations, AUROC depends on where this system's scores end.
             lengths = self.swept.lengths
             truth = self.truth._replace(durations=lengths)

@@ -78,9 +78,15 @@ class Option:
         return Path in self.types or list[Path] in self.types
 
 
-def declare(default: Any, topic: Topic, help: str, *types: Any, **details: Any) -> Any:
-    """Make a field of `Rules` that is also an option. The arguments are those of `Option`."""
-    return field(default=default, metadata={"option": Option(topic, help, types, **details)})
+def declare(
+    default: Any, topic: Topic, help: str, *types: Any, compare: bool = True, **details: Any
+) -> Any:
+    """Make a field of `Rules` that is also an option. Most arguments are those of `Option`.
+
+    `compare` is False for an option that cannot change any result.
+    """
+    metadata = {"option": Option(topic, help, types, **details)}
+    return field(default=default, compare=compare, metadata=metadata)
 
 
 def suggest_option(name: str, known: Iterable[str]) -> str:

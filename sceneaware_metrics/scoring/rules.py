@@ -51,6 +51,7 @@ RANKING_VALUES = (
     *(f"macro.{area}" for area in AREAS),
     *PSDS_VALUES,
 )
+MAX_JOBS = 4096
 _DEFAULT_PRESET = Preset(None, Segment())
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -395,6 +396,17 @@ class Rules:
         convert=partial(_check_whole_number, "curves", 2**63),
         per_run=True,
     )
+    jobs: int = declare(
+        0,
+        Topic.OUTPUT,
+        "The number of threads for frame scores, which does not change any result. The default, "
+        "0, uses all available cores, or one in a Dask worker and under torch.distributed.",
+        int,
+        metavar="N",
+        compare=False,
+        convert=partial(_check_whole_number, "jobs", MAX_JOBS),
+        per_run=True,
+    )
 
     # These follow from the options.
     per_clip: bool = False
@@ -408,6 +420,11 @@ class Rules:
     def psds(self) -> PSDS | None:
         """The criterion, if it is PSDS."""
         return self.criterion if isinstance(self.criterion, PSDS) else None
+
+    @property
+    def ranks_by_segment_scores(self) -> bool:
+        """Whether systems are ranked by AUROC or average precision over segments or clips."""
+        return self.rank_by.endswith(AREAS) and "auroc" in self.criterion.gives
 
     @property
     def has_severity(self) -> bool:

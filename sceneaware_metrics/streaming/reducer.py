@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from copy import copy
 from dataclasses import replace
 from functools import partial
-from itertools import chain, compress
+from itertools import chain, compress, starmap
 
 import numpy as np
 
@@ -22,7 +23,7 @@ from ..core.timebase import HOUR
 from ..core.tracks import Tracks
 from ..criteria.candidates import Candidates, detection_changes
 from ..criteria.intersection import PSDS, IntersectionMatcher
-from ..criteria.sweeps import Sweeps
+from ..criteria.sweeps import SWEEPING, Sweeps
 from ..errors import InputError
 from ..readers import FilePath, read_score_parts, read_scores
 from ..scoring.alignment import Output, align
@@ -46,6 +47,7 @@ from .reduced import (
 
 VALUES_PER_PART = 2**24  # a sweep has a fixed cost per class, which smaller parts would not repay
 FIRST_PART_FACTOR = 5
+MAX_VALUES_FOR_EVENT_SWEEPS = 2**24
 # A clip that comes twice may differ a little, and only one copy counts in the end.
 SAFETY_FACTOR, SAFETY_COUNT = 1.02, 2
 
@@ -87,6 +89,11 @@ class Reducer:
         self.parts = [self._concat(self.parts)]
         return self.parts[0]
 
+    def _is_small(self, scores: Scores) -> bool:
+        """Tell whether these and all earlier scores are few enough to keep sweeps."""
+        blocks = (block for part in (*self.parts, scores) for block in part.values)
+        return sum(block.size for block in blocks) <= MAX_VALUES_FOR_EVENT_SWEEPS
+
     def _concat(self, parts: list[ReducedScores]) -> ReducedScores:
         # All values are zero, so the order of the columns does not matter, and none is copied.
         classes = Scores.concat([part.select([0]) for part in parts]).classes
@@ -101,6 +108,7 @@ class Reducer:
                 [part.reductions[rules.preset.name] for part in parts],
                 clip_indices,
                 _compute_false_positive_limit(rules),
+                rules.jobs,
             )
             for rules in self._all_rules
         }
@@ -121,22 +129,25 @@ class Reducer:
         classes = list_class_keys(aligned)
         known = self.parts[0].reductions[rules.preset.name].bands if self.parts else {}
         bands = [known.get(name, []) for name in classes]
-        sweeps: Sweeps = iter(())
+        indices = index_names(aligned.scores.clips, scores.clips), np.arange(len(classes))
+        sweeps: Sweeps | None = None
         if rules.psds and isinstance(detector.output, Tracks):
             sweeps = _sweep_for_psds(rules.psds, detector.truth, detector.output, bands, limit)
-        elif AREAS[0] in rules.criterion.gives:
+        elif "auroc" in rules.criterion.gives or rules.rank_by.endswith(AREAS):
             sweeps = detector.sweeps()
-        indices = index_names(aligned.scores.clips, scores.clips), np.arange(len(classes))
-        return Reduction(
-            classes,
-            detections.renumber(*indices),
-            {
+        elif self._is_small(scores):
+            # Sweeps of events are almost as large as the scores. Unless the ranking needs them,
+            # they are kept only for small input, and only where they are possible.
+            with suppress(InputError):
+                sweeps = iter([*detector.sweeps()])
+        kept = None
+        if sweeps is not None:
+            kept = {
                 classes[label]: compact_sweep(renumber_sweep(sweep, *indices), ())
                 for label, sweep in sweeps
-            },
-            detector.extremes,
-            dict(zip(classes, bands, strict=True)),
-        )
+            }
+        detections, class_bands = detections.renumber(*indices), zip(classes, bands, strict=True)
+        return Reduction(classes, detections, kept, detector.extremes, dict(class_bands))
 
 
 def is_reducible(rules: Rules) -> bool:
@@ -212,14 +223,24 @@ def _sweep_for_psds(
     matcher, grid = IntersectionMatcher(criterion, truth, int(tracks.grid.ends.max())), tracks.grid
     cttc = criterion.cttc if criterion.alpha_ct else None
     annotated = Events.concat([truth.events, truth.optional])
-    for label, track in tracks.each("Sweeping thresholds"):
+
+    def apply_bands(label: int, track: Array) -> tuple[Array, float]:
+        """Return the track with the scores in its bands lowered, and its floor."""
         if not bands[label]:
             # In a clip without the class every detection is false, and those are quickly counted.
             events = np.bincount(annotated.clip[annotated.label == label], minlength=truth.clips)
             false_alarms = detection_changes(track, grid, (events == 0)[grid.clip])
             bands[label] = grow_bands([], false_alarms, limit)
-        found = Candidates.of_track(lower_levels(track, bands[label]), grid, label)
-        yield from matcher.sweeps(found, np.array([label]), cttc)
+        if bands[label] and bands[label][0][0] == -np.inf:
+            return lower_levels(track, bands[label][1:]), bands[label][0][1]
+        return lower_levels(track, bands[label]), -np.inf
+
+    def sweep_group(group: dict[int, Array]) -> Sweeps:
+        lowered, floors = zip(*starmap(apply_bands, group.items()), strict=True)
+        candidates = Candidates.from_tracks(dict(zip(group, lowered, strict=True)), grid, floors)
+        return matcher.sweeps(candidates, np.array([*group]), cttc)
+
+    return tracks.map_groups(sweep_group, SWEEPING)
 
 
 def _with_classes(scores: Scores, classes: list[str]) -> Scores:

@@ -56,7 +56,7 @@ def test_saved_thresholds_reproduce_the_result(kind, rule, dtype, tmp_path):
     assert again.by_class.equals(tuned.by_class)
     assert "optimistic" in " ".join(tuned.notices)
     (notice,) = again.notices
-    assert "picked on this very reference" in notice
+    assert "tuned on this same reference" in notice
     assert again.signature.endswith(" tuned_on:ref")
 
 
@@ -229,7 +229,7 @@ def test_a_preset_keeps_its_parameters():
     assert sam.psds(ref, scores, clips=4).value == 0
     with pytest.raises(sam.SettingError, match="every preset"):
         sam.evaluate_all(ref, scores, preset=["psds1", "psds2"], criterion=sam.PSDS1, clips=4)
-    with pytest.raises(sam.SettingError, match="a psds preset"):
+    with pytest.raises(sam.SettingError, match="one psds preset"):
         sam.psds(ref, scores, preset="mpauc", clips=4)
 
 
