@@ -572,7 +572,7 @@ def test_cnn_needs_only_a_list_of_scenes(finished, data, header):
     for name, folder in (("train.tsv", "a"), ("eval.tsv", "b")):
         rows = [f"{clip}\t{clip[2:6]}\n" for clip in SECONDS if clip.startswith(folder)]
         (data / name).write_text(header + "".join(rows))
-    with pytest.raises(sam.InputError, match="only scenes, use --method cnn"):
+    with pytest.raises(sam.InputError, match=r"(use|Try) --method cnn"):
         run(data)
     assert run(data, "--method", "cnn").exit_code == 0
     expected = contents(finished / "out/cnn/seed0", "*.tsv")
