@@ -2,6 +2,7 @@
 
 from ..challenge.challenge import Challenge
 from ..challenge.check import Checked
+from ..core.boxes import Boxes
 from ..core.scores import Scores
 from ..criteria import PSDS, PSDS1, PSDS2, Clip, Event, Intersection, Overlap, Segment
 from ..errors import InputError, InputWarning, SettingError
@@ -24,6 +25,7 @@ __all__ = [
     "PSDS1",
     "PSDS2",
     "Accumulator",
+    "Boxes",
     "Challenge",
     "Checked",
     "Clip",

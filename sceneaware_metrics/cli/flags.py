@@ -59,7 +59,7 @@ def make_flags(*keywords: str) -> list[click.Option]:
             details = {"is_flag": True, "default": None}
         elif option.types[0] in (int, float):
             details["type"] = option.types[0]
-        elif list[int] in option.types:
+        elif option.types[0] == list[int]:
             details["callback"] = _parse_whole_numbers
         elif float in option.types:
             details["callback"] = _parse_number_or_text

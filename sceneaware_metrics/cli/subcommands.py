@@ -68,6 +68,12 @@ def check(
             flags.REF,
             make_flag("--scores", "PATH", "The system's frame scores on that set."),
             make_flag("--est", "PATH", "Its events with confidences, in place of --scores."),
+            make_flag(
+                "--method",
+                "NAME",
+                "median for median filters, boxes for sound event bounding boxes, or auto (the "
+                "default) to choose by cross-validation.",
+            ),
             *make_flags("try_filters", "incidence", "preset", "clips"),
             make_flag("--output -o", "FILE.json", "Write the post-processing, for --postprocess."),
         ],
@@ -76,10 +82,15 @@ def check(
     },
 )
 def tune(
-    ref: str | None, scores: str | None, est: str | None, output: str | None, **values: Any
+    ref: str | None,
+    scores: str | None,
+    est: str | None,
+    method: str | None,
+    output: str | None,
+    **values: Any,
 ) -> None:
-    """Select each class's median filter and threshold on a development set,
-    for the value that ranks systems.
+    """Select each class's post-processing on a development set, for the value
+    that ranks systems. With several presets, the file has an entry for each.
 
     \b
       score-sed tune --ref dev.tsv --scores dev/ --criterion event -o post.json
@@ -89,11 +100,12 @@ def tune(
     options = flags.keep_given(values)
     check_outputs([output], [ref, scores, est, *flags.list_input_files(options)])
     check_extension(output, fitting=[".json"])
-    tuning = api.tune(ref, ScoreFiles(scores) if scores else EventFiles(str(est)), **options)
+    system = ScoreFiles(scores) if scores else EventFiles(str(est))
+    tuning = api.tune(ref, system, method=method or "auto", **options)
     if output:
         tuning.save(output)
     print_output(str(tuning))
-    say("Notice", *tuning.result.notices)
+    say("Notice", *tuning.notices)
 
 
 @click.command(

@@ -40,6 +40,11 @@ class Boxes:
             rounded to whole frames, and has at least one.
         difference: Join if the peak minus the lowest score is below this.
         ratio: Join if the peak divided by the lowest score is below this.
+
+    >>> scores = sam.Scores([[[0.1], [0.9], [0.7], [0.1]]], ["a.wav"], ["dog"], hop=1)
+    >>> sam.Postprocess(threshold=0.75, boxes=sam.Boxes(2)).detections(scores)
+      filename  onset  offset event_label
+    0    a.wav    1.0     3.0         dog
     """
 
     window: float
@@ -51,8 +56,23 @@ class Boxes:
         check_range("The boxes' difference", self.difference, 0, 1)
         check_range("The boxes' ratio", self.ratio, 1, 1e6)
 
-    def __str__(self) -> str:
-        return f"{self.window:g}/{self.difference:g}/{self.ratio:g}"
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class FoundBoxes(Confidences):
+    """Boxes as a table. Their frames still tell which classes have scores, and where clips end."""
+
+    tracks: Tracks
+
+    @property
+    def scored(self) -> Array:
+        return self.tracks.scored
+
+    @property
+    def extremes(self) -> tuple[float, float]:
+        return self.tracks.extremes
+
+    def ends(self, clips: int) -> Array:
+        return self.tracks.ends(clips)
 
 
 class BoxFinder:
@@ -63,8 +83,8 @@ class BoxFinder:
         self._windows: list[float] = []
         self._candidates: tuple[Array, ...] = ()
 
-    def find(self, settings: Sequence[Boxes]) -> Confidences:
-        """Find the boxes of all classes, each with its own settings."""
+    def find(self, settings: Sequence[Boxes], gap: int | None = None) -> Confidences:
+        """Find the boxes of all classes, each with its own settings. `gap` is only passed on."""
         if (windows := [boxes.window for boxes in settings]) != self._windows:
             self._candidates, self._windows = _find_candidates(self._tracks, windows), windows
         label, start, stop, peak, dip, total, gap_total = self._candidates
@@ -78,7 +98,7 @@ class BoxFinder:
         total = np.add.reduceat(total + gap_total * joins_next, first)
         # Rounding errors must not separate the means of equal scores, which are ties.
         confidence = np.round(total / (boxes.offset - boxes.onset), 12)
-        return Confidences(boxes, confidence, len(settings))
+        return FoundBoxes(boxes, confidence, len(settings), gap, tracks=self._tracks)
 
 
 def _find_candidates(tracks: Tracks, windows: Sequence[float]) -> tuple[Array, ...]:

@@ -221,8 +221,8 @@ def check_median_filter(lengths: object) -> None:
     for length in lengths.values() if isinstance(lengths, Mapping) else [lengths]:
         if not isinstance(length, int | Integral) or length % 2 == 0:
             raise SettingError(
-                "The median filter needs an odd number of frames, to be centred, or a mapping "
-                "from each class to one."
+                "The median filter needs an odd number of frames, to be centred. The option "
+                "also takes seconds, such as '0.45s', and one length for each class."
             )
         check_range("The median filter's length", int(length), 1, MAX_MEDIAN_FILTER)
 

@@ -2,40 +2,97 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from copy import copy
 from typing import NamedTuple
 
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.measures import Sums, lower_is_better, measure
+from ..core.measures import Sums, measure
 from ..core.tracks import DEFAULT_THRESHOLD
 from .sweeps import SortedSweep, Sweep
 
 CURVE_COUNTS = ("tp", "fp", "fp1", "fp2", "fn")
 CURVE_RATES = ("precision", "recall", "f_score", "iou", "hm")
-PICKABLE = ("f_score", "hm", "iou", "error_rate")
+OPTIMIZABLE = ("f_score", "hm", "iou", "error_rate")
+"""The measures for which a best threshold can be selected."""
 
 
 class ThresholdRule(NamedTuple):
     """A rule for selecting each class's threshold on the data that is scored.
 
     It selects the best value of `measure`. With `at_least`, it selects the most hits among the
-    thresholds that reach this precision.
+    thresholds that reach this precision. With `micro`, it selects the thresholds of all classes
+    together, for the best micro average.
     """
 
     measure: str
     at_least: float | None = None
+    micro: bool = False
 
     @property
     def fallback(self) -> float:
         """The lowest threshold for a class without hits. At 1, it detects nothing in new data."""
         return DEFAULT_THRESHOLD if self.at_least is None else 1.0
 
+    def compute_fraction(self, sums: Sums) -> tuple[Array, Array]:
+        """Compute the numerator and the denominator of the fraction that the rule maximises.
+
+        Both add up over classes. IoU rises and falls with F, so it has the same fraction. For the
+        error rate it is 1 minus that rate, with a substitution counted as two errors.
+        """
+        tp, fp, fp2, fn = sums[:4]
+        if self.at_least is not None:
+            return tp, tp + fn
+        if self.measure == "error_rate":
+            return tp - fp, tp + fn
+        return 2 * tp, 2 * tp + fn + (fp + fp2 if self.measure == "hm" else fp)
+
     def __str__(self) -> str:
         if self.at_least is not None:
             return f"{self.measure}:{self.at_least}"
         return "best" if self.measure == "f_score" else f"best-{self.measure}"
+
+
+class Shortlist(NamedTuple):
+    """The thresholds of one class that may be the best, and the fraction that each achieves."""
+
+    threshold: Array
+    numerator: Array
+    denominator: Array
+
+    @staticmethod
+    def concat(parts: Sequence[Shortlist]) -> Shortlist:
+        return Shortlist(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def rate(self, micro_average: float | None = None) -> Array:
+        """Rate each threshold by its own fraction, or by how far it would raise a micro average."""
+        if micro_average is None:
+            return self.numerator / np.maximum(self.denominator, 1)
+        return self.numerator - micro_average * self.denominator
+
+
+def maximize_micro_average(shortlists: Sequence[Shortlist]) -> float:
+    """Find the highest micro average that one threshold from each shortlist can give.
+
+    This is Dinkelbach's method (1967). Each class takes the threshold that raises the current
+    average most. When that no longer raises it, no combination of thresholds can.
+    """
+    average = 0.0
+    while True:
+        best = [(each, each.rate(average).argmax()) for each in shortlists]
+        numerator = sum(each.numerator[index] for each, index in best)
+        denominator = sum(each.denominator[index] for each, index in best)
+        if numerator / max(denominator, 1) <= average:
+            return average
+        average = numerator / denominator
+
+
+def select_thresholds(shortlists: Sequence[Shortlist], micro: bool) -> Array:
+    """Select each class's threshold, for its own best fraction or for the best micro average."""
+    average = maximize_micro_average(shortlists) if micro else None
+    return np.array([each.threshold[each.rate(average).argmax()] for each in shortlists])
 
 
 class Curve:
@@ -53,34 +110,29 @@ class Curve:
         severity: Array | None,
         representable: Callable[[Array], Array],
     ) -> None:
-        ordered = SortedSweep(sweep)
-        self.levels, self._representable = ordered.levels.astype(np.float64), representable
-        tp, fp = ordered.hits.totals(), ordered.false_alarms.totals()
-        fp2 = fp * np.nan if severity is None else ordered.false_alarms.totals(severity)
-        self.sums = Sums(tp, fp, fp2, positives - tp)
+        self._sweep, self._severity = SortedSweep(sweep), severity
+        self.levels, self._representable = self._sweep.levels.astype(np.float64), representable
+        self.sums = self._sum_changes(1.0, 1.0, positives)
 
-    def find_best_point(self, by: str) -> int:
-        """Find the operating point with the best value of a measure; in a tie, the first one."""
-        # Only a point that gains a hit or sheds a false positive can beat the one before it.
-        tp, fp, fp2 = self.sums[:3]
-        gains = (tp[1:] > tp[:-1]) | (fp[1:] < fp[:-1]) | (fp2[1:] < fp2[:-1])
-        points = np.append(0, gains.nonzero()[0] + 1)
-        values = self._compute_measures(points)[by]
-        values = np.where(np.isnan(values), 0, values)
-        return int(points[values.argmin() if lower_is_better(by) else values.argmax()])
+    def select_clips(self, is_selected: Array, positives: float) -> Curve:
+        """Return the curve of only some clips, in which there are so many `positives`."""
+        sweep, curve = self._sweep, copy(self)
+        hits, false_alarms = is_selected[sweep.hits.clip], is_selected[sweep.false_alarms.clip]
+        curve.sums = self._sum_changes(hits, false_alarms, positives)
+        is_used = np.arange(sweep.hits.size) == 0
+        is_used[sweep.hits.point[hits]] = is_used[sweep.false_alarms.point[false_alarms]] = True
+        curve.sums, curve.levels = curve._select_sums(is_used), self.levels[is_used[1:]]
+        return curve
 
-    def picked(self, rule: ThresholdRule) -> float:
-        """Select the threshold that a rule asks for."""
-        if rule.at_least is None:
-            point = self.find_best_point(rule.measure)
-        else:
-            tp, fp = self.sums[:2]
-            hits = np.where(tp / np.maximum(tp + fp, 1) >= rule.at_least, tp, 0)
-            point = int(np.where(hits == hits.max(), fp, np.inf).argmin())
-        threshold = float(self.thresholds(np.array([point]))[0])
+    def make_shortlist(self, rule: ThresholdRule) -> Shortlist:
+        """List the thresholds that a rule may select, from the highest to the lowest."""
+        points = self._find_points(rule)
+        thresholds = self.thresholds(points)
         # Point 0 detects nothing. A threshold just above the highest score would detect noise in
         # new data.
-        return threshold if point else max(threshold, rule.fallback)
+        if points[0] == 0:
+            thresholds[0] = max(thresholds[0], rule.fallback)
+        return Shortlist(thresholds, *rule.compute_fraction(self._select_sums(points)))
 
     def thresholds(self, points: Array) -> Array:
         """Return a threshold for each point, midway between two scores for the widest margin."""
@@ -101,9 +153,9 @@ class Curve:
                 np.linspace(rising[0], rising[-1], most // 2)
             )
             by_rank = np.linspace(0, len(rising), most // 2).astype(np.int64)
-            best = [self.find_best_point("f_score"), self.find_best_point("hm")]
-            points = np.unique(np.concatenate([by_value, by_rank, best]))
-        measures = self._compute_measures(points)
+            best = (self._find_points(ThresholdRule(name)) for name in ("f_score", "hm"))
+            points = np.unique(np.concatenate([by_value, by_rank, *best]))
+        measures = measure(self._select_sums(points))
         chosen = {
             "threshold": self.thresholds(points),
             "lowest_threshold": self._find_lowest_thresholds(points),
@@ -121,6 +173,32 @@ class Curve:
         lowest: Array = np.append(self.levels, last - max(abs(last) / 16, 1e-3))[points]
         return lowest
 
-    def _compute_measures(self, points: Array) -> dict[str, Array]:
+    def _find_points(self, rule: ThresholdRule) -> Array:
+        """Find the best operating point, or those that can be best for a micro average.
+
+        Of equally good points, the one with the highest threshold is taken.
+        """
+        if rule.at_least is not None:
+            tp, fp = self.sums[:2]
+            hits = np.where(tp / np.maximum(tp + fp, 1) >= rule.at_least, tp, 0)
+            return np.array([np.where(hits == hits.max(), fp, np.inf).argmin()])
+        numerator, denominator = rule.compute_fraction(self.sums)
+        if not rule.micro:
+            return np.array([(numerator / np.maximum(denominator, 1)).argmax()])
+        # A point is useless if another has as large a numerator and no larger a denominator.
+        order = denominator.argsort(kind="stable")
+        records = np.maximum.accumulate(numerator[order])
+        return np.sort(order[np.diff(records, prepend=-np.inf) > 0])
+
+    def _sum_changes(
+        self, hit_weights: Array | float, false_alarm_weights: Array | float, positives: float
+    ) -> Sums:
+        false_alarms, severity = self._sweep.false_alarms, self._severity
+        tp, fp = self._sweep.hits.totals(hit_weights), false_alarms.totals(false_alarm_weights)
+        if severity is None:
+            return Sums(tp, fp, fp * np.nan, positives - tp)
+        return Sums(tp, fp, false_alarms.totals(severity * false_alarm_weights), positives - tp)
+
+    def _select_sums(self, points: Array) -> Sums:
         tp, fp, fp2, fn = self.sums[:4]
-        return measure(Sums(tp[points], fp[points], fp2[points], fn[points]))
+        return Sums(tp[points], fp[points], fp2[points], fn[points])

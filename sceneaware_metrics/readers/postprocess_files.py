@@ -1,15 +1,21 @@
-"""Stored thresholds and median filters. Version 1 has only thresholds and a signature."""
+"""Read stored post-processing.
+
+Version 1 of the format has thresholds and a signature. Version 2 adds median filters and the other
+fields of `Origin`. Version 3 adds boxes, and may hold one such entry for each of several presets.
+"""
 
 import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from ..core.boxes import Boxes
+from ..core.tracks import DEFAULT_THRESHOLD
 from ..errors import InputError
 from .files import check_version, is_json, parse_json, read_text
 from .folders import is_path
 from .lookups import read_thresholds
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _END_OF_CRITERION = re.compile(
     r" (preset|threshold|median_filter|classes|map_labels|unknown_clips|rank_by|extent|bootstrap"
     r"|jackknife|ref):.*"
@@ -17,48 +23,81 @@ _END_OF_CRITERION = re.compile(
 
 
 class Origin(NamedTuple):
-    """How stored post-processing was picked."""
+    """The conditions under which stored post-processing was tuned."""
 
     signature: str = ""
     criterion: str = ""
     picked_on: str = ""
-    """The hash of the reference that it was picked on, if any."""
+    """The hash of the reference that it was tuned on, if any."""
     hop: float | None = None
     smoothing: str = "1"
-    """The median filter that the thresholds were picked with, as the signature shows it."""
+    """The median filter that the thresholds were tuned with, as the signature shows it."""
     gated: bool = False
+    fallback: float | None = None
+    """If the thresholds were tuned: the threshold of a class that did not occur."""
 
 
-def read_postprocess(data: Any) -> tuple[Any, Any, Origin | None]:
-    """The thresholds, the median filters and their origin, from a file or a mapping by class."""
+def read_postprocess(data: Any) -> dict[str, Any]:
+    """Read the fields of a `Postprocess` from a file, or its thresholds from a mapping by class."""
     if not is_path(data):
-        return read_thresholds(data, "the thresholds"), None, None
+        return {"threshold": read_thresholds(data, "the thresholds")}
     if not is_json(text := read_text(data)):
-        return read_thresholds(data, str(data), text), None, None
+        return {"threshold": read_thresholds(data, str(data), text)}
     content = parse_json(text, data)
     check_version(content, FORMAT_VERSION, data)
+    version = str(content.get("format_version", 1))
+    try:
+        if version != "1" and content.get("presets"):
+            entries = content["presets"].items()
+            return {"by_preset": {name: _read_entry(entry, data) for name, entry in entries}}
+        return _read_entry(content, data, version == "1")
+    except (AttributeError, TypeError):
+        raise InputError(f"{data} does not have the form that `tune` writes.") from None
+
+
+def _read_entry(
+    content: Mapping[str, Any], path: Any, is_version_1: bool = False
+) -> dict[str, Any]:
     thresholds = content.get("thresholds", {} if "median_filters" in content else content)
     if isinstance(thresholds, Mapping):
-        thresholds = read_thresholds(thresholds, str(data)) or None
+        thresholds = read_thresholds(thresholds, str(path)) or None
     elif not isinstance(thresholds, float | int | None):
-        raise InputError(f"{data} must map each class to its threshold.")
+        raise InputError(f"{path} must map each class to its threshold.")
     signature = str(content.get("signature", ""))
-    if str(content.get("format_version", 1)) == "1":
-        return thresholds, None, _of_version_1(signature) if signature else None
-    if not isinstance(hop := content.get("hop"), float | int | None):
-        raise InputError(f"{data}: the hop must be a number of seconds.")
+    if is_version_1:
+        origin = _parse_version_1_signature(signature) if signature else None
+        return {"threshold": thresholds, "origin": origin}
+
     criterion, picked_on = (str(content.get(key, "")) for key in ("criterion", "picked_on"))
+    # Version 2 has no fallback, but its signature may name the rule.
+    usual = 1.0 if "threshold:precision" in signature else DEFAULT_THRESHOLD
+    hop, fallback = content.get("hop"), content.get("fallback", usual if picked_on else None)
+    if not all(isinstance(number, float | int | None) for number in (hop, fallback)):
+        raise InputError(f"{path}: the hop and the fallback must be numbers.")
     smoothing, gated = str(content.get("smoothing", 1)), bool(content.get("gated"))
-    origin = Origin(signature, criterion, picked_on, hop, smoothing, gated)
-    return thresholds, content.get("median_filters"), origin if signature else None
+    origin = Origin(signature, criterion, picked_on, hop, smoothing, gated, fallback)
+    return {
+        "threshold": thresholds,
+        "median_filter": content.get("median_filters"),
+        "origin": origin if signature else None,
+        "boxes": _read_boxes(content["boxes"]) if content.get("boxes") else None,
+    }
 
 
-def _of_version_1(signature: str) -> Origin:
+def _read_boxes(given: Mapping[str, Any]) -> Boxes | dict[str, Boxes]:
+    """Read one set of parameters for all classes, or one for each."""
+    if isinstance(given.get("window"), float | int):
+        return Boxes(**given)
+    return {label: Boxes(**parameters) for label, parameters in given.items()}
+
+
+def _parse_version_1_signature(signature: str) -> Origin:
     words = dict(word.partition(":")[::2] for word in signature.split())
-    was_picked = words.get("threshold", "").startswith("best")
+    was_tuned = words.get("threshold", "").startswith("best")
     return Origin(
         signature,
         _END_OF_CRITERION.sub("", signature),
-        words.get("ref", "") if was_picked else "",
+        words.get("ref", "") if was_tuned else "",
         smoothing=words.get("median_filter", "1"),
+        fallback=DEFAULT_THRESHOLD if was_tuned else None,
     )

@@ -159,10 +159,10 @@ class Result:
 
     @property
     def postprocess(self) -> Postprocess:
-        """The thresholds and median filters that were applied, for `postprocess=` on other data."""
+        """The post-processing that was applied, for `postprocess=` on other data."""
         applied = self.evaluation.postprocess
         applied = applied if applied.smooths else replace(applied, median_filter=None)
-        return self.evaluation.with_origin(applied, self.rules.threshold_rule is not None)
+        return self.evaluation.with_origin(applied, self.rules.threshold_rule)
 
     def save_thresholds(self, path: FilePath) -> None:
         """Write the thresholds, and any median filters, as JSON for `threshold=` on other data."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import compress
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +16,6 @@ from ..core.events import NO_EVENTS, Events
 from ..core.names import index_names, match_clips
 from ..core.scores import Scores
 from ..core.timebase import MICROSECONDS
-from ..core.tracks import Tracks
 from ..errors import InputError, listed, option
 from ..readers import check_both_sides
 from .reference import Reference
@@ -46,8 +46,8 @@ class Aligned:
     """The columns of `scores` that belong to each class."""
     windows: Events | None = None
     """If the scores come in windows: the clip of each window, and where it lies in that clip."""
-    cached_tracks: dict[object, Tracks] = field(default_factory=dict)
-    """The last tracks that were made of the scores, in case the next preset needs the same."""
+    cached_tracks: dict[object, Any] = field(default_factory=dict)
+    """The last `Tracks` of the scores and their `BoxFinder`, in case they are needed again."""
 
     @property
     def has_scores(self) -> bool:

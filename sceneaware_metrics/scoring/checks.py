@@ -13,7 +13,7 @@ from ..core.arrays import Array
 from ..core.counts import HIT, Counts, Truth
 from ..core.events import NO_EVENTS, Events
 from ..core.hashes import row_hashes
-from ..core.measures import is_threshold_free
+from ..core.measures import is_threshold_free, lower_is_better
 from ..core.names import normalize_name
 from ..core.spans import CellAxis
 from ..core.timebase import MICROSECONDS as SECOND
@@ -163,7 +163,8 @@ def describe_evaluation(evaluation: Evaluation, system: System) -> Iterator[str]
     rules, thresholds = evaluation.rules, evaluation.postprocess.threshold
     given = system.postprocess.threshold
     if rule := rules.threshold_rule:
-        goal = f"highest {rule.measure}"
+        extreme = "lowest" if lower_is_better(rule.measure) else "highest"
+        goal = f"{extreme} {'micro average of ' if rule.micro else ''}{rule.measure}"
         if rule.at_least is not None:
             goal = f"most hits at a precision of {rule.at_least:g}"
         yield (
@@ -184,8 +185,8 @@ def describe_evaluation(evaluation: Evaluation, system: System) -> Iterator[str]
         named = set(map(normalize_name, given))
         if lacking := [label for label in thresholds if normalize_name(label) not in named]:
             yield (
-                f"There is no threshold for {listed(lacking)}, which the reference lacks. Their "
-                f"rows above {DEFAULT_THRESHOLD} count."
+                f"There is no threshold for {listed(lacking)}. Only their rows above "
+                f"{thresholds[lacking[0]]:g} count."
             )
     if "tuned_on" in evaluation.system_fields:
         yield (
@@ -216,8 +217,9 @@ def describe_untuned_classes(evaluation: Evaluation, rule: ThresholdRule) -> Ite
     untuned = [label for label in thresholds if not hits[label]]
     if untuned and rule.at_least is None:
         yield (
-            f"No threshold gives a hit for {listed(untuned)}. Their threshold is "
-            f"{DEFAULT_THRESHOLD}, or their highest score if that is more."
+            f"No threshold gives a hit for {listed(untuned)}"
+            f"{', or too few to improve the ranking value' if rule.micro else ''}. Their "
+            f"threshold is {DEFAULT_THRESHOLD}, or their highest score if that is more."
         )
     elif untuned:
         yield (

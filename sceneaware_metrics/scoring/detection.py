@@ -1,14 +1,15 @@
 """Apply a system's post-processing, to get its detections or to try all thresholds at once."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, partial
 
 import numpy as np
 
 from ..core.annotations import Annotations
 from ..core.arrays import Array
+from ..core.boxes import Boxes, BoxFinder
 from ..core.clips import match_scenes
-from ..core.counts import MISS
+from ..core.counts import FALSE_ALARM, MISS, Counts
 from ..core.events import NO_EVENTS, Events
 from ..core.frames import plan_flattening
 from ..core.measures import AREAS
@@ -17,7 +18,7 @@ from ..core.spans import merge_events
 from ..core.threads import Output, map_in_threads
 from ..core.tracks import DEFAULT_THRESHOLD, Confidences, ScoredOutput, Tracks
 from ..criteria.areas import PARTIAL_FPR, class_areas
-from ..criteria.curves import Curve
+from ..criteria.curves import Curve, Shortlist, ThresholdRule, select_thresholds
 from ..criteria.psd_roc import psd_sweeps
 from ..criteria.sweeps import Sweep, Sweeps
 from ..errors import SettingError, option, quoted
@@ -42,6 +43,7 @@ class Detector:
         output: The frame scores or confidences after smoothing and gating. None for plain events,
             and for a set of operating points.
         filters: The length of each class's median filter, for frame scores.
+        boxes: The settings of each class's bounding boxes, if `output` consists of those.
     """
 
     def __init__(self, aligned: Aligned, system: System, rules: Rules) -> None:
@@ -53,13 +55,15 @@ class Detector:
         self._cached_sweeps: list[tuple[int, Sweep]] | None = None
         self.output: ScoredOutput | None = None
         self.filters: dict[str, int] = {}
+        self.boxes: dict[str, Boxes] = {}
         if aligned.scores:
-            system.postprocess.check_hop(aligned.scores)
-            is_scored = np.array([bool(columns) for columns in aligned.columns], bool)
-            given = system.postprocess.median_filter or 1
-            lengths = np.nan_to_num(per_class(given, classes, is_scored, "median filter"))
-            self.filters = {classes[i]: int(lengths[i]) for i in is_scored.nonzero()[0]}
-            self.output = self._make_tracks(lengths.astype(int).tolist())
+            filters, boxes = system.postprocess.resolve(aligned.scores, classes, aligned.columns)
+            self.output = tracks = self._make_tracks(filters)
+            labels = tracks.scored.nonzero()[0]
+            self.filters = {classes[label]: filters[label] for label in labels}
+            if boxes:
+                self.boxes = {classes[label]: boxes[label] for label in labels}
+                self.output = self._find_boxes(tracks, boxes)
         elif aligned.can_sweep:
             self.output = self._make_confidences(aligned.tables[0])
 
@@ -80,22 +84,43 @@ class Detector:
     def choose_thresholds(self) -> Array | None:
         """Return each class's threshold, or None if every row of a table counts."""
         if rule := self.rules.threshold_rule:
-            thresholds = np.full(self.truth.classes, rule.fallback)
-            for label, threshold in self.map_curves(lambda curve: curve.picked(rule)):
-                thresholds[label] = threshold
-            return thresholds
+            return self._apply_rule(rule)
         given = self.system.postprocess.threshold
         if given is None and self.aligned.scores:
             given = DEFAULT_THRESHOLD
         if given is None or not self.aligned.has_scores:
             return None
-        is_needed = self.scored
-        if not self.aligned.scores:
+        is_needed, fallback = self.scored, DEFAULT_THRESHOLD
+        origin = self.system.postprocess.origin
+        if self.aligned.tables and origin and origin.fallback is not None:
+            # A class without a tuned threshold is treated like one that had no hits in tuning.
+            highest = self.extremes[1]
+            is_needed = np.zeros_like(is_needed)
+            fallback = origin.fallback if highest <= 1 else highest
+        elif self.aligned.tables:
             # A detector of many species finds new ones in new data. Those are all false.
             has_events = np.bincount(self.truth.events.label, minlength=len(is_needed)) > 0
             is_needed = is_needed & has_events
         thresholds = per_class(given, self.aligned.classes, is_needed, "threshold")
-        return np.where(np.isnan(thresholds), DEFAULT_THRESHOLD, thresholds)
+        return np.where(np.isnan(thresholds), fallback, thresholds)
+
+    def make_shortlists(
+        self, rule: ThresholdRule, subsets: Sequence[Array] = ()
+    ) -> list[tuple[Shortlist, ...]]:
+        """List each class's best thresholds: first on all clips, then on each subset of them."""
+        weights = np.ones(self.truth.clips), *subsets
+        positives = np.transpose([*map(self._count_positives, weights)])
+
+        def make(label: int, curve: Curve) -> list[Shortlist]:
+            parts = map(curve.select_clips, subsets, positives[label, 1:])
+            return [part.make_shortlist(rule) for part in (curve, *parts)]
+
+        swept = dict(self.map_curves(make))
+        by_class = (
+            swept.get(label) or make(label, Curve(Sweep(), counts[0], np.zeros(0), np.asarray))
+            for label, counts in enumerate(positives)
+        )
+        return list(zip(*by_class, strict=True)) or [()] * len(weights)
 
     def detect(self, thresholds: Array | None) -> list[Events]:
         """Return the detections: one table of them, or one per operating point."""
@@ -121,20 +146,19 @@ class Detector:
 
     def curves(self) -> Iterator[tuple[int, Curve]]:
         """Yield each class's counts at every threshold."""
-        return self.map_curves(lambda curve: curve)
+        return self.map_curves(lambda _, curve: curve)
 
-    def map_curves(self, function: Callable[[Curve], Output]) -> Iterator[tuple[int, Output]]:
-        """Yield each class with `function` of its curve, computed in parallel for frame scores."""
+    def map_curves(self, function: Callable[[int, Curve], Output]) -> Iterator[tuple[int, Output]]:
+        """Yield each class with `function(label, curve)`, computed in parallel for frame scores."""
         output = self.output
         assert output is not None
-        misses = self.rules.criterion.count(self.truth, NO_EVENTS)
-        amount = misses.amount * (misses.outcome == MISS)
-        positives = np.bincount(misses.where.label, amount, self.truth.classes)
+        positives = self._count_positives(np.ones(self.truth.clips))
 
         def apply(item: tuple[int, Sweep]) -> tuple[int, Output]:
             label, sweep = item
             severity = self.severity and self.severity(sweep.false_alarms.clip, label)
-            return label, function(Curve(sweep, positives[label], severity, output.representable))
+            curve = Curve(sweep, positives[label], severity, output.representable)
+            return label, function(label, curve)
 
         size = output.grid.size if isinstance(output, Tracks) else 0
         return map_in_threads(apply, self.sweeps(), size, self.rules.jobs)
@@ -177,6 +201,30 @@ class Detector:
             values[:2] = np.nan  # a table does not tell how much silence follows its last row
         return dict(zip(AREAS, values, strict=True))
 
+    def _apply_rule(self, rule: ThresholdRule) -> Array:
+        """Select the thresholds that a rule asks for on the data that is scored."""
+        thresholds = select_thresholds(self.make_shortlists(rule)[0], rule.micro)
+        if rule.measure != "error_rate":
+            return thresholds
+        # Substitutions link the classes, which sweeps do not show. So the default may be better.
+        lowest = DEFAULT_THRESHOLD if self.aligned.scores else self.extremes[0] - 1e-3
+        return min(thresholds, np.full_like(thresholds, lowest), key=self._count_errors)
+
+    def _count_errors(self, thresholds: Array) -> float:
+        counts = self.rules.criterion.count(self.truth, self.detect(thresholds)[0])
+        is_error = np.isin(counts.outcome, (FALSE_ALARM, MISS))
+        return float(counts.amount @ is_error - counts.substitutions.sum())
+
+    @cached_property
+    def _undetected(self) -> Counts:
+        return self.rules.criterion.count(self.truth, NO_EVENTS)
+
+    def _count_positives(self, weights: Array) -> Array:
+        """Count each class's reference events or segments, with a weight for each clip."""
+        counts = self._undetected
+        amount = counts.amount * (counts.outcome == MISS) * weights[counts.where.clip]
+        return np.bincount(counts.where.label, amount, self.truth.classes)
+
     def _compute_sweeps(self) -> Sweeps:
         assert self.output is not None
         preset, criterion = self.rules.preset, self.rules.criterion
@@ -200,8 +248,9 @@ class Detector:
         scores, windows = aligned.scores, aligned.windows
         assert scores is not None
         key = tuple(filters), criterion if criterion.averages_frames else None
-        if key in aligned.cached_tracks:
-            return aligned.cached_tracks[key]
+        tracks: Tracks | None = aligned.cached_tracks.get(key)
+        if tracks:
+            return tracks
         pooling, regions = None, aligned.reference.regions
         if regions:
             pool = criterion.frame_pooling if criterion.averages_frames else plan_flattening
@@ -221,7 +270,11 @@ class Detector:
         aligned.cached_tracks.clear()
         tracks = scores.tracks(None, aligned.columns, filters, gate, pooling, self.rules.jobs)
         aligned.cached_tracks[key] = tracks
-        return aligned.cached_tracks[key]
+        return tracks
+
+    def _find_boxes(self, tracks: Tracks, boxes: list[Boxes]) -> ScoredOutput:
+        finder: BoxFinder = self.aligned.cached_tracks.setdefault(tracks, BoxFinder(tracks))
+        return finder.find(boxes, self.rules.merge_gap)
 
     def _make_confidences(self, table: Annotations) -> Confidences:
         events, confidence = table.events, table.confidence

@@ -17,6 +17,7 @@ from ..core.hashes import digest
 from ..core.measures import AREAS, AVERAGES, PSDS_VALUES, mean_of_defined
 from ..core.timebase import MICROSECONDS
 from ..criteria.criterion import shortest
+from ..criteria.curves import ThresholdRule
 from ..criteria.psd_roc import PsdCurves, Rocs
 from ..errors import InputError, SettingError
 from ..readers import Origin
@@ -225,8 +226,14 @@ class Evaluation:
         }
         return Signature(keep_set_fields(fields), self.system_fields)
 
-    def with_origin(self, postprocess: Postprocess, was_picked: bool) -> Postprocess:
-        """Record in the post-processing how it was made, so that a later misuse gives a notice."""
+    def with_origin(
+        self, postprocess: Postprocess, rule: ThresholdRule | None, is_tuned: bool = False
+    ) -> Postprocess:
+        """Record in the post-processing how it was made, so that a later misuse gives a notice.
+
+        `rule` selected its thresholds, if any did. `is_tuned` tells that other settings were tuned.
+        """
+        was_picked = is_tuned or rule
         if not was_picked and self.postprocess.origin:
             return replace(postprocess, origin=self.postprocess.origin)
         filters = postprocess.median_filter
@@ -237,6 +244,7 @@ class Evaluation:
             self.hop if filters else None,
             summarize_by_class(filters) if isinstance(filters, dict) else "1",
             "gate" in self.system_fields,
+            rule and rule.fallback,
         )
         return replace(postprocess, origin=origin)
 

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -13,11 +15,13 @@ import pandas as pd
 
 from ..atomic import write_text
 from ..core.arrays import as_array
+from ..core.boxes import Boxes, BoxFinder
+from ..core.names import per_class
 from ..core.scores import Scores, check_median_filter
 from ..core.timebase import as_decimal
-from ..core.tracks import DEFAULT_THRESHOLD
+from ..core.tracks import DEFAULT_THRESHOLD, ScoredOutput
 from ..criteria.curves import ThresholdRule
-from ..errors import InputError, SettingError, check_range, option, quoted
+from ..errors import InputError, SettingError, check_range, listed, option, quoted
 from ..readers import (
     FORMAT_VERSION,
     FilePath,
@@ -31,6 +35,7 @@ from ..readers import (
 from .options import OutputLike
 
 Threshold = float | FilePath | Mapping[str, float]
+MedianFilter = int | str | Sequence[int | str] | Mapping[str, int | str]
 HOP_TOLERANCE = 0.01
 _THRESHOLD_RULES = {"best": ThresholdRule("f_score"), "best-hm": ThresholdRule("hm")}
 
@@ -41,8 +46,12 @@ class Postprocess:
 
     Args:
         threshold: A number, or one per class. None leaves it to the rules.
-        median_filter: An odd number of frames, or one per class.
+        median_filter: An odd number of frames, or seconds such as "0.45s". One per class is a
+            mapping, or a list in the order of the scores' classes.
         origin: How it was tuned, so that a later use under other conditions gives a notice.
+        boxes: The `Boxes` of all classes, or of each. They are found after the median filter, and
+            the threshold then applies to their confidences.
+        by_preset: In place of all the others, a `Postprocess` for each preset, by its name.
 
     >>> scores = sam.Scores([[[0.4], [0.1], [0.4], [0.4]]], ["a.wav"], ["dog"], hop=1)
     >>> sam.Postprocess(threshold=0.3, median_filter=3).detections(scores)
@@ -51,13 +60,15 @@ class Postprocess:
     """
 
     threshold: float | Mapping[str, float] | None = None
-    median_filter: int | Mapping[str, int] | None = None
+    median_filter: MedianFilter | None = None
     origin: Origin | None = None
+    boxes: Boxes | Mapping[str, Boxes] | None = None
+    by_preset: Mapping[str | None, Postprocess] | None = None
 
     def __post_init__(self) -> None:
         given: Any = self.threshold
         if isinstance(given, Mapping | pd.Series):
-            object.__setattr__(self, "threshold", read_postprocess(given)[0])
+            object.__setattr__(self, "threshold", read_postprocess(given)["threshold"])
         elif given is not None:
             if (
                 as_array(given).dtype.kind not in "iuf"
@@ -69,28 +80,28 @@ class Postprocess:
                     "precision:P, a file, or a mapping such as dict(zip(classes, thresholds))."
                 )
             object.__setattr__(self, "threshold", float(as_decimal(given)))
-        if (lengths := self.median_filter) is not None:
-            check_median_filter(lengths)
-            if isinstance(lengths, Mapping):
-                lengths = {str(label): int(length) for label, length in lengths.items()}
-            object.__setattr__(self, "median_filter", lengths)
+        if self.median_filter is not None:
+            object.__setattr__(self, "median_filter", _check_filters(self.median_filter))
 
     @staticmethod
     def load(path: FilePath) -> Postprocess:
         """Read a file of any release, or a table of classes and their thresholds."""
-        return Postprocess(*read_postprocess(path))
+        fields = read_postprocess(path)
+        if entries := fields.get("by_preset"):
+            return Postprocess(by_preset={name: Postprocess(**entries[name]) for name in entries})
+        return Postprocess(**fields)
 
     @staticmethod
     def of(
         postprocess: Postprocess | FilePath | None = None,
         threshold: Threshold | None = None,
-        median_filter: int | Mapping[str, int] | None = None,
+        median_filter: MedianFilter | None = None,
     ) -> Postprocess:
         """Combine the three options. `threshold` and `median_filter` override `postprocess`."""
         given: Any = threshold
         overrides = Postprocess.load(given) if is_path(given) else Postprocess(given)
         if median_filter is not None:
-            overrides = replace(overrides, median_filter=median_filter)
+            overrides = Postprocess(median_filter=median_filter).over(overrides)
         whole: Any = getattr(postprocess, "postprocess", postprocess)  # a `Tuning` holds one
         if is_path(whole):
             whole = Postprocess.load(whole)
@@ -99,28 +110,50 @@ class Postprocess:
         return overrides.over(whole) if whole else overrides
 
     def over(self, other: Postprocess) -> Postprocess:
-        """Fill in the settings that this post-processing lacks from another."""
-        if self.threshold is None and self.median_filter is None:
+        """Fill in the settings that this post-processing lacks from another.
+
+        The median filter and the boxes are tuned together, so they are taken together.
+        """
+        if presets := self.by_preset or other.by_preset:
+            entries = {name: self.for_preset(name).over(other.for_preset(name)) for name in presets}
+            return Postprocess(by_preset=entries)
+        shaping = other if self.median_filter is None and self.boxes is None else self
+        if self.threshold is None and shaping is other:
             return other
         uses_other = self.threshold is None or (
-            self.median_filter is None and other.median_filter is not None
+            shaping is other and other.median_filter is not None
         )
         return Postprocess(
             other.threshold if self.threshold is None else self.threshold,
-            other.median_filter if self.median_filter is None else self.median_filter,
+            shaping.median_filter,
             self.origin or (other.origin if uses_other else None),
+            shaping.boxes,
         )
+
+    def for_preset(self, name: str | None) -> Postprocess:
+        """Return the entry for a preset, if there are several. Otherwise return this one."""
+        if self.by_preset and name not in self.by_preset:
+            raise SettingError(
+                f"The post-processing has entries only for the presets {listed(self.by_preset)}. "
+                "Use one of these presets, or tune for the one that you need by itself."
+            )
+        return self.by_preset[name] if self.by_preset else self
 
     @property
     def smooths(self) -> bool:
-        """Whether any median filter is longer than one frame."""
-        lengths = self.median_filter
-        if isinstance(lengths, Mapping):
-            return max(lengths.values(), default=1) > 1
-        return (lengths or 1) > 1
+        """Whether it changes frame scores before the threshold, by a median filter or by boxes."""
+        lengths: Any = self.median_filter or 1
+        if isinstance(lengths, dict):
+            lengths = tuple(lengths.values())
+        return bool(self.boxes) or set(lengths if isinstance(lengths, tuple) else [lengths]) != {1}
 
-    def check_hop(self, scores: Scores) -> None:
-        """Refuse scores whose frame rate differs from the one that the filters were tuned on."""
+    def resolve(
+        self, scores: Scores, classes: list[str], columns: Sequence[Sequence[int]]
+    ) -> tuple[list[int], list[Boxes] | None]:
+        """List each class's median filter in frames, and its boxes if there are any.
+
+        `columns` has the columns of `scores` that belong to each class.
+        """
         hop = self.origin and self.origin.hop
         if hop and abs(scores.hop - hop) > HOP_TOLERANCE * hop:
             raise InputError(
@@ -128,21 +161,98 @@ class Postprocess:
                 f"frames of {scores.hop:g} s. Its filters count frames, so tune it on such scores."
             )
 
+        def list_by_class(setting: Any, noun: str) -> list[Any]:
+            if not isinstance(setting, Mapping):
+                return [setting] * len(classes)
+            is_scored = np.array([*map(bool, columns)])
+            index = per_class(dict(zip(setting, count())), classes, is_scored, noun)
+            values = list(setting.values())
+            return [values[i] for i in np.nan_to_num(index).astype(int)]
+
+        given = self.median_filter or 1
+        if isinstance(given, tuple):
+            given = _name_filters(given, scores, classes, columns)
+        filters = [
+            count_filter_frames(float(length[:-1]), scores.hop)
+            if isinstance(length, str)
+            else length
+            for length in list_by_class(given, "median filter")
+        ]
+        check_median_filter(max(filters, default=1))
+        return filters, list_by_class(self.boxes, "setting of the boxes") if self.boxes else None
+
     def detections(self, scores: Scores) -> pd.DataFrame:
         """Apply the post-processing to frame scores, and return the detected events."""
-        self.check_hop(scores)
+        classes = scores.classes
+        columns = [[column] for column in range(len(classes))]
+        filters, boxes = self.for_preset(None).resolve(scores, classes, columns)
+        tracks = scores.tracks(median_filters=filters)
+        output: ScoredOutput = BoxFinder(tracks).find(boxes) if boxes else tracks
         threshold = DEFAULT_THRESHOLD if self.threshold is None else self.threshold
-        return scores.detections(threshold, self.median_filter or 1)
+        events = output.detect(per_class(threshold, classes, output.scored, "threshold"))
+        return events.sort_by_onset().to_frame(scores.clips, classes)
 
     def save(self, path: FilePath) -> None:
         """Write the post-processing as a JSON file."""
-        content = {
-            "format_version": FORMAT_VERSION,
+        content = {"format_version": FORMAT_VERSION, **self._to_dict()}
+        write_text(path, json.dumps(content, indent=2, ensure_ascii=False, default=asdict) + "\n")
+
+    def _to_dict(self) -> dict[str, Any]:
+        if self.by_preset:
+            return {"presets": {name: entry._to_dict() for name, entry in self.by_preset.items()}}
+        return {
             **(self.origin._asdict() if self.origin else {}),
             "thresholds": self.threshold,
             "median_filters": self.median_filter,
+            "boxes": self.boxes,
         }
-        write_text(path, json.dumps(content, indent=2, ensure_ascii=False, default=int) + "\n")
+
+
+def _name_filters(
+    lengths: Sequence[int | str],
+    scores: Scores,
+    classes: list[str],
+    columns: Sequence[Sequence[int]],
+) -> dict[str, int | str]:
+    """Turn a list of median filters, one for each column of the scores, into a mapping by class."""
+    if len(lengths) != len(scores.classes):
+        raise InputError(
+            f"There are {len(lengths)} median filters for the {len(scores.classes)} classes of "
+            f"{scores.source}. Give one for each, in this order: {listed(scores.classes)}."
+        )
+    pairs = {
+        (name, lengths[i]) for name, indices in zip(classes, columns, strict=True) for i in indices
+    }
+    if len(dict(pairs)) < len(pairs):
+        raise SettingError("Classes that the label map merges need the same median filter.")
+    return dict(pairs)
+
+
+def count_filter_frames(seconds: float, hop: float) -> int:
+    """Return the odd number of frames that is nearest to a duration."""
+    return 2 * int(seconds / (hop or 1) / 2) + 1
+
+
+def _check_filters(given: Any) -> Any:
+    """Check the length of a median filter, or a mapping or a list of lengths."""
+    if isinstance(given, Mapping | pd.Series):
+        return {str(label): _check_filter(length) for label, length in given.items()}
+    if isinstance(given, str):
+        given = given.split(",") if "," in given else given
+    if isinstance(given, Iterable) and not isinstance(given, str):
+        return tuple(map(_check_filter, given))
+    return _check_filter(given)
+
+
+def _check_filter(length: Any) -> int | str:
+    if isinstance(length, str) and (
+        match := re.fullmatch(r"(\d{1,9})|\d{0,9}\.?\d+ ?s", length.strip())
+    ):
+        if not match[1]:
+            return match[0]
+        length = int(length)
+    check_median_filter(length)
+    return int(length)
 
 
 def parse_threshold_rule(threshold: object) -> ThresholdRule | None:
@@ -167,7 +277,7 @@ class System:
     Args:
         output: Events, scores or operating points, as `evaluate` takes them.
         threshold: A number, one per class, or a file.
-        median_filter: An odd number of frames, or one per class.
+        median_filter: An odd number of frames or seconds such as "0.45s", or one per class.
         postprocess: The post-processing that `tune` found, or its file.
         gate: The system's predicted scenes, or their probabilities.
 
@@ -182,7 +292,7 @@ class System:
         output: OutputLike,
         *,
         threshold: Threshold | None = None,
-        median_filter: int | Mapping[str, int] | None = None,
+        median_filter: MedianFilter | None = None,
         postprocess: Postprocess | FilePath | None = None,
         gate: TableLike | None = None,
     ) -> None:

@@ -24,7 +24,7 @@ from ..core.measures import AREAS, AVERAGES, PSDS_VALUES, RATES
 from ..core.scores import check_median_filter
 from ..core.timebase import MAX_SECONDS, to_microseconds
 from ..criteria import CRITERIA, PSDS, Criterion, Segment
-from ..criteria.curves import ThresholdRule
+from ..criteria.curves import OPTIMIZABLE, ThresholdRule
 from ..errors import SettingError, check_range, listed, option, quoted
 from ..readers import (
     Gate,
@@ -39,7 +39,7 @@ from ..readers import (
 )
 from .incidence import Incidence
 from .options import Option, Topic, declare, suggest_option
-from .postprocessing import Postprocess, parse_threshold_rule
+from .postprocessing import MedianFilter, Postprocess, parse_threshold_rule
 from .presets import PRESETS, Preset, get_preset
 
 PER_CLIP = "per-clip"
@@ -231,7 +231,8 @@ class Rules:
         None,
         Topic.SCOPE,
         "Join the events of a class that are at most so many seconds apart. This changes the "
-        "reference as well as the estimate.",
+        "reference as well as the estimate, so the result is not comparable with a challenge's. To "
+        "fill gaps in frame scores only, use a median filter.",
         float,
         metavar="S",
         convert=_to_gap,
@@ -311,11 +312,14 @@ class Rules:
         metavar="X",
         per_run=True,
     )
-    median_filter: int | Mapping[str, int] | None = declare(
+    median_filter: MedianFilter | None = declare(
         None,
         Topic.POSTPROCESSING,
-        "Smooth frame scores with a median filter of so many frames.",
+        "Smooth frame scores with a median filter of so many frames, or of seconds such as 0.45s. "
+        "A list such as 3,9,5 has one length for each class, in the order of the scores.",
+        str,
         int,
+        list[int],
         dict[str, int],
         metavar="N",
         per_run=True,
@@ -440,7 +444,9 @@ class Rules:
     def title(self) -> str | None:
         """The preset's name, marked as modified if options override the challenge's settings."""
         name = self.preset.name
-        return name if PRESETS.get(str(name), self.preset) == self.preset else f"{name}, modified"
+        # Merging gaps changes the reference, so the result is no longer that of the challenge.
+        is_official = PRESETS.get(str(name)) == self.preset and self.merge_gap is None
+        return name if is_official or name not in PRESETS else f"{name}, modified"
 
 
 PARAMETERS = {name: field for kind in CRITERIA.values() for name, field in kind.keywords().items()}
@@ -504,7 +510,7 @@ def resolve_options(options: Mapping[str, Any]) -> list[Rules]:
     postprocess = Postprocess.of(
         given.get("postprocess"), fixed_threshold, given.get("median_filter")
     )
-    values |= {"postprocess": postprocess, "threshold": postprocess.threshold}
+    values["postprocess"] = postprocess
     if "incidence" in given:
         values["incidence"] = _read_incidence(values)
         values["per_clip"] = values["incidence"] is None
@@ -562,15 +568,23 @@ def check_rules(rules: Rules) -> None:
 
 def _apply_preset(preset: Preset, threshold: Any, values: dict[str, Any]) -> Rules:
     """Combine the options with one preset, and fill in the default ranking value."""
-    default = "micro.hm" if "incidence" in values else "micro.f_score"
-    rank_by = preset.rank_by or ("psds" if isinstance(preset.criterion, PSDS) else default)
     rule = parse_threshold_rule(preset.threshold if threshold is None else threshold)
+    default = "micro.hm" if "incidence" in values else "micro.f_score"
+    if rule and rule.at_least is None:
+        default = f"macro.{rule.measure}"  # which each class's best threshold maximises
+    rank_by = preset.rank_by or ("psds" if isinstance(preset.criterion, PSDS) else default)
     preset_threshold = None
     if threshold is None and preset.threshold is not None and rule is None:
         preset_threshold = Postprocess.of(threshold=preset.threshold)
     if parse_threshold_rule(preset.threshold) != rule:
         preset = replace(preset, threshold=rule and str(rule))
+    average, _, measure = rank_by.partition(".")
+    if rule and rule.at_least is None and average == "micro" and measure in OPTIMIZABLE:
+        rule = ThresholdRule(measure, micro=True)
+    postprocess = values["postprocess"].for_preset(preset.name)
     resolved: dict[str, Any] = {
+        "postprocess": postprocess,
+        "threshold": postprocess.threshold,
         "preset": replace(preset, rank_by=rank_by),
         "criterion": preset.criterion,
         "rank_by": rank_by,

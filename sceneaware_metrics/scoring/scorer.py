@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
+from copy import copy
 from dataclasses import replace
 from typing import Any
 
 from ..core.annotations import Annotations
 from ..core.clips import explain_how_to_give_scenes
+from ..core.hashes import digest
 from ..core.measures import AREAS, NEGATIVE_RATES, PSDS_VALUES, is_threshold_free
 from ..core.regions import cut_reference
 from ..core.scores import Scores
@@ -70,6 +72,7 @@ class Scorer:
 
     def score(self, aligned: Aligned, system: System, rules: Rules, name: str) -> Evaluation:
         """Score an aligned output under one preset. Messages call the system by its `name`."""
+        system = _select_entry(system, rules)
         _require_of_system(rules, aligned, system, name)
         has_frames, postprocess = aligned.scores is not None, system.postprocess
         is_used = {
@@ -93,7 +96,7 @@ class Scorer:
         reasons = {
             "threshold": rules.postprocess.threshold is not None
             and "no system has frame scores or a confidence column without a threshold of its own",
-            "median_filter": rules.postprocess.median_filter
+            "median_filter": (rules.postprocess.median_filter or rules.postprocess.boxes)
             and "no system has frame scores without a median filter of its own",
             "gate": rules.gate and "each system has its own gate",
             "map_labels": rules.map_labels is not None
@@ -163,7 +166,15 @@ def make_system_reading(system: System, all_rules: Sequence[Rules]) -> ReadOptio
 
 def apply_defaults(system: System, rules: Rules) -> System:
     """Complete a system's own post-processing with the options, and then with the preset."""
-    return system.with_defaults(rules.postprocess, rules.gate).with_defaults(rules.preset_threshold)
+    system = _select_entry(system, rules).with_defaults(rules.postprocess, rules.gate)
+    return system.with_defaults(rules.preset_threshold)
+
+
+def _select_entry(system: System, rules: Rules) -> System:
+    """Keep only this preset's entry, if the system has post-processing for several presets."""
+    system = copy(system)
+    system.postprocess = system.postprocess.for_preset(rules.preset.name)
+    return system
 
 
 def evaluate_aligned(aligned: Aligned, system: System, rules: Rules) -> Evaluation:
@@ -194,6 +205,7 @@ def evaluate_aligned(aligned: Aligned, system: System, rules: Rules) -> Evaluati
     system_fields = {
         "threshold": not rules.threshold_rule and applied and summarize_by_class(applied),
         "median_filter": max(filters.values(), default=1) > 1 and summarize_by_class(filters),
+        "boxes": detector.boxes and digest(str(sorted(detector.boxes.items()))),
         "gate": system.gate and system.gate.fingerprint,
         "tuned_on": is_tuned_here and "ref",
     }
@@ -206,7 +218,7 @@ def evaluate_aligned(aligned: Aligned, system: System, rules: Rules) -> Evaluati
         counts,
         notices,
         detections,
-        Postprocess(applied, filters or None, origin),
+        Postprocess(applied, filters or None, origin, detector.boxes or None),
         keep_set_fields(system_fields),
         aligned.scores.hop if aligned.scores else None,
         detector,

@@ -15,11 +15,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.arrays import Array, append_value
+from ..core.boxes import Boxes
 from ..core.events import Events
 from ..core.frames import Frames
 from ..core.names import Vocabulary, index_names
 from ..core.scores import Scores
 from ..core.threads import map_in_threads
+from ..core.tracks import Tracks
 from ..criteria.sweeps import Changes, SortedSweep, Sweep, Sweeps
 from ..errors import InputError, option
 from ..scoring.alignment import Aligned
@@ -112,6 +114,9 @@ class ReducedDetector(Detector):
     @property
     def extremes(self) -> tuple[float, float]:
         return self._reduction.extremes
+
+    def _find_boxes(self, tracks: Tracks, boxes: list[Boxes]) -> Tracks:
+        return tracks  # The boxes were found before the scores were reduced.
 
     def detect(self, thresholds: Array | None) -> list[Events]:
         events = Events.concat([self._reduction.detections])  # this restores 64-bit integers

@@ -20,7 +20,7 @@ from ..core.measures import AREAS
 from ..core.names import Vocabulary, index_names, match_clips
 from ..core.scores import Scores
 from ..core.timebase import HOUR
-from ..core.tracks import Tracks
+from ..core.tracks import Confidences, Tracks
 from ..criteria.candidates import Candidates, detection_changes
 from ..criteria.intersection import PSDS, IntersectionMatcher
 from ..criteria.sweeps import SWEEPING, Sweeps
@@ -133,6 +133,8 @@ class Reducer:
         sweeps: Sweeps | None = None
         if rules.psds and isinstance(detector.output, Tracks):
             sweeps = _sweep_for_psds(rules.psds, detector.truth, detector.output, bands, limit)
+        elif rules.psds and isinstance(detector.output, Confidences):
+            sweeps = _sweep_boxes_for_psds(rules.psds, detector.truth, detector.output)
         elif "auroc" in rules.criterion.gives or rules.rank_by.endswith(AREAS):
             sweeps = detector.sweeps()
         elif self._is_small(scores):
@@ -241,6 +243,14 @@ def _sweep_for_psds(
         return matcher.sweeps(candidates, np.array([*group]), cttc)
 
     return tracks.map_groups(sweep_group, SWEEPING)
+
+
+def _sweep_boxes_for_psds(criterion: PSDS, truth: Truth, boxes: Confidences) -> Sweeps:
+    """Sweep every class at every threshold, which is quick because boxes are few."""
+    found = Candidates.from_confidences(boxes, truth.clips, as_union=True)
+    matcher = IntersectionMatcher(criterion, truth, found.events.end)
+    cttc = criterion.cttc if criterion.alpha_ct else None
+    return matcher.sweeps(found, boxes.scored.nonzero()[0], cttc)
 
 
 def _with_classes(scores: Scores, classes: list[str]) -> Scores:

@@ -1,12 +1,19 @@
 """Tuning and PI-PSDS, against brute force and sed_scores_eval."""
 
+import json
+import pickle
+
 import brute_force
 import numpy as np
+import pandas as pd
 import peers
 import pytest
 from scenarios import LABELS, described, simulated_system, simulated_truth, table
 
 import sceneaware_metrics as sam
+from sceneaware_metrics.core.measures import is_threshold_free, lower_is_better
+from sceneaware_metrics.scoring.rules import RANKING_VALUES
+from sceneaware_metrics.streaming import reducer
 
 FILTERS = [1, 3, 7]
 TRUTH = simulated_truth(3, clips=6, seconds=6)
@@ -186,3 +193,330 @@ def test_a_notice_names_only_what_differs_from_the_tuning():
             n for n in sam.evaluate(REF, SYSTEM.scores, **use, **own).notices if "another" in n
         )
         assert words in notice
+
+
+def simulate(seed, clips=10, learnt=2):
+    """Make a reference and probabilities. Only the first `learnt` classes follow the reference."""
+    random, names = np.random.default_rng(seed), [f"clip{number:02}" for number in range(clips)]
+    active = (random.random((clips, 6, 3)) < 0.3).repeat(6, axis=1)
+    active[:, :6, 0] = True
+    ref = sam.Scores(active, names, LABELS, hop=0.125).detections()
+    logits = 3 * active * (np.arange(3) < learnt) + random.normal(-1.5, 1.2, active.shape)
+    return ref, sam.Scores(1 / (1 + np.exp(-logits)), names, LABELS, hop=0.125)
+
+
+def with_confidences(scores):
+    events = scores.detections(0.5, 3)
+    return events.assign(confidence=np.random.default_rng(0).random(len(events)).round(1))
+
+
+@pytest.mark.parametrize(
+    ("measure", "criterion"),
+    [("f_score", sam.Event(0.3)), ("hm", sam.Segment(1)), ("iou", sam.Intersection(0.5, 0.5))],
+    ids=str,
+)
+def test_a_micro_average_is_the_best_of_all_combinations(measure, criterion):
+    def list_counts(label, widths):
+        rows = (
+            brute_force.class_measures(TRUTH, SMOOTHED[width], criterion, label, level)
+            for width in widths
+            for level in brute_force.levels(SMOOTHED[width], label)
+        )
+        return np.array([[float(row[name]) for name in ("tp", "fp", "fp2", "fn")] for row in rows])
+
+    def find_best(widths):
+        first, second, third = (list_counts(label, widths) for label in LABELS)
+        tp, fp, fp2, fn = (first[:, None, None] + second[:, None] + third).T
+        errors = {"f_score": fp + fn, "hm": fp + fp2 + fn, "iou": 2 * (fp + fn)}[measure]
+        return pytest.approx((2 * tp / (2 * tp + errors)).max())
+
+    settings = {"criterion": criterion, "rank_by": f"micro.{measure}", **RULES}
+    assert sam.tune(REF, SYSTEM.scores, try_filters=[1, 7], **settings).after == find_best([1, 7])
+    assert sam.evaluate(REF, SYSTEM.scores, threshold="best", **settings).value == find_best([1])
+
+
+def test_a_class_that_was_not_learnt_does_not_flood_a_micro_average():
+    ref = [("a", 0, 10, "dog"), ("a", 0, 1, "cat")]
+    scores = sam.Scores([[[0.9, 0.3]] * 10], ["a"], ["dog", "cat"], hop=1)
+    assert sam.tune(ref, scores).after == pytest.approx(20 / 21)
+    by_class = sam.evaluate(ref, scores, threshold="best")
+    assert by_class.rules.rank_by == "macro.f_score"
+    assert by_class.micro["f_score"] == pytest.approx(22 / 31)
+    together = sam.evaluate(ref, scores, threshold="best", rank_by="micro.f_score")
+    assert (together.value, together.thresholds["cat"]) == (pytest.approx(20 / 21), 0.5)
+    assert sam.evaluate(ref, scores, "per-clip", threshold="best-hm").rules.rank_by == "macro.hm"
+
+
+def test_substitutions_can_make_the_untuned_system_the_best():
+    # Each class has more false positives than hits, but each of those also explains a miss.
+    ref = [("a", 0, 3, "dog"), ("a", 3, 6, "cat")]
+    frames = [[0.9, 0.1]] + [[0.1, 0.9]] * 3 + [[0.9, 0.1]] * 2
+    given = ref, sam.Scores([frames], ["a"], ["dog", "cat"], hop=1)
+    best = sam.evaluate(*given, threshold="best", rank_by="micro.error_rate")
+    tuning = sam.tune(*given, rank_by="micro.error_rate", try_filters=[1])
+    assert best.value == tuning.before == tuning.after == pytest.approx(4 / 6)
+    assert tuning.method == "none"
+
+
+TUNABLE = ("f_score", "hm", "iou", "error_rate", "auroc", "average_precision", "psds")
+
+
+@pytest.mark.parametrize("rank_by", RANKING_VALUES)
+def test_tuning_never_makes_the_ranking_value_worse(rank_by):
+    seed = RANKING_VALUES.index(rank_by)
+    ref, scores = simulate(seed, clips=3, learnt=seed % 3)
+    clips = pd.DataFrame({"filename": scores.clips, "scene_label": [*"xyx"], "duration": 4.5})
+    criterion = [sam.Segment(0.5), sam.Event(0.3), sam.Intersection()][seed // 2 % 3]
+    if rank_by.endswith(("psds", "auroc", "accuracy", "specificity")):
+        criterion = CURVES[1] if rank_by.endswith("psds") else sam.Segment(0.5)
+    options = {"criterion": criterion, "rank_by": rank_by, "clips": clips, "incidence": "per-clip"}
+    if not rank_by.endswith(TUNABLE) or rank_by == "pi_psds":
+        with pytest.raises(sam.SettingError, match="is not offered"):
+            sam.tune(ref, scores, try_filters=[1], **options)
+        return
+    cases = [(scores, {}), (scores, {"try_filters": [31]})]
+    if not is_threshold_free(rank_by):
+        cases += [(with_confidences(scores), {}), (scores, {"threshold": 0.4, "try_filters": [9]})]
+    sign = -1 if lower_is_better(rank_by) else 1
+    for system, search in cases:
+        tuning = sam.tune(ref, system, **options, **search)
+        untuned = sam.evaluate(ref, system, **options, threshold=search.get("threshold"))
+        tuned = sam.evaluate(ref, system, **options, postprocess=tuning)
+        assert (tuning.before, tuning.after) == (untuned.value, tuned.value)
+        assert sign * tuned.value >= sign * untuned.value
+
+
+def tune_without_each_group(ref, scores, groups, **options):
+    """Yield each group's scores, with the tuning on the other group."""
+    for group in sorted(set(groups)):
+        inside, outside = (np.flatnonzero((groups == group) == side) for side in (True, False))
+        training = scores.select(outside)
+        rows = ref.filename.isin(training.clips)
+        yield scores.select(inside), sam.tune(ref[rows], training, clips=4.5, **options)
+
+
+@pytest.mark.parametrize("method", ["median", "boxes"])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"criterion": "event", "rank_by": "macro.f_score"},
+        {"rank_by": "micro.hm", "incidence": "per-clip", "segment_length": 0.25},
+        {"rank_by": "micro.error_rate", "segment_length": 0.25, "threshold": 0.4},
+    ],
+    ids=str,
+)
+def test_cross_validation_scores_each_group_with_the_tuning_on_the_others(method, options):
+    (ref, scores), groups = simulate(0), np.array([*"abbaabbaab"])
+    folds = tune_without_each_group(ref, scores, groups, method=method, **options)
+    held_out = pd.concat([tuning.postprocess.detections(part) for part, tuning in folds])
+    clips = pd.DataFrame({"filename": scores.clips, "group": groups, "duration": 4.5})
+    tuning = sam.tune(ref, scores, clips=clips, method=method, **options)
+    expected = sam.evaluate(ref, held_out, clips=clips, **options | {"threshold": None}).value
+    assert tuning.cross_validated == pytest.approx(expected) != tuning.after
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"criterion": CURVES[1]}, {"rank_by": "macro.auroc", "segment_length": 0.25}],
+    ids=["psds", "auroc"],
+)
+def test_cross_validation_joins_the_folds_into_one_curve(options):
+    from scipy.ndimage import median_filter
+
+    (ref, scores), groups = simulate(0, learnt=3), np.array([*"abbaabbaab"])
+    options = {"method": "median", **options}
+    smoothed = {}
+    for part, tuning in tune_without_each_group(ref, scores, groups, **options):
+        lengths = tuning.postprocess.median_filter.values()
+        for clip, block in zip(part.clips, part.values, strict=True):
+            smoothed[clip] = np.column_stack([*map(median_filter, block.T, lengths)])
+    clips = pd.DataFrame({"filename": scores.clips, "group": groups, "duration": 4.5})
+    tuning = sam.tune(ref, scores, clips=clips, **options)
+    held_out = sam.Scores([*smoothed.values()], [*smoothed], LABELS, hop=0.125)
+    del options["method"]
+    expected = sam.evaluate(ref, held_out, clips=clips, **options).value
+    assert tuning.cross_validated == pytest.approx(expected) != tuning.after
+
+
+@pytest.mark.parametrize("criterion", [sam.Event(), CURVES[1], sam.Segment(0.5, "mean")], ids=str)
+def test_regions_of_one_recording_are_tuned_like_clips(criterion):
+    ref, scores = simulate(3, clips=4, learnt=3)
+    start = pd.Series(4.5 * np.arange(4), scores.clips)
+    regions = pd.DataFrame({"filename": "long", "onset": start, "offset": start + 4.5})
+    regions = regions.reset_index(drop=True).assign(group=scores.clips)
+    shift = ref.filename.map(start)
+    long_ref = ref.assign(filename="long", onset=ref.onset + shift, offset=ref.offset + shift)
+    long_scores = sam.Scores([np.concatenate(scores.values)], ["long"], LABELS, hop=0.125)
+    # A median filter would reach across the borders of the regions.
+    cut = sam.tune(long_ref, long_scores, None, criterion, regions=regions, try_filters=[1])
+    apart = sam.tune(ref, scores, None, criterion, clips=4.5, try_filters=[1])
+    assert (cut.after, cut.cross_validated) == pytest.approx((apart.after, apart.cross_validated))
+    boxes = {"criterion": criterion, "postprocess": sam.Postprocess(boxes=sam.Boxes(0.5, 0.3))}
+    value = sam.evaluate(long_ref, long_scores, regions=regions, **boxes).value
+    assert 0 < value == pytest.approx(sam.evaluate(ref, scores, clips=4.5, **boxes).value)
+
+
+PRESETS = ["psds2", "dcase2018-task4", "mpauc"]
+
+
+@pytest.fixture(scope="module")
+def boxed():
+    """A reference, scores, their clips, and the tuning of their boxes for three presets."""
+    ref, scores = simulate(1, clips=12, learnt=3)
+    clips = pd.DataFrame({"filename": scores.clips, "duration": 4.5})
+    options = {"clips": clips, "preset": PRESETS, "max_efpr": 1000}
+    return ref, scores, options, sam.tune(ref, scores, method="boxes", **options)
+
+
+def test_auto_takes_the_method_with_the_best_cross_validated_value():
+    # A loud and a quiet event with slow edges. No single threshold finds the borders of both.
+    shape = np.array([0] * 8 + [0.1, 0.2, 0.3, 0.4] + [1] * 8 + [0.4, 0.3, 0.2, 0.1] + [0] * 8)
+    clips = [*"abcd"]
+    scores = sam.Scores(np.outer([1, 1, 0.1, 0.1], shape)[..., None], clips, ["dog"], hop=0.125)
+    ref = [(clip, 1.5, 2.5, "dog") for clip in clips]
+    tuning = sam.tune(ref, scores, criterion="event")
+    assert (tuning.method, tuning.cross_validated, tuning.after) == ("boxes", 1, 1)
+    assert tuning.methods["median"] < 0.7
+    assert "with median, 100.00 with boxes." in " ".join(repr(tuning).split())
+
+
+def test_logits_get_median_filters_and_no_boxes():
+    assert SYSTEM.scores.tracks().extremes[0] < 0
+    assert [*sam.tune(REF, SYSTEM.scores, **RULES).methods] == ["median"]
+    with pytest.raises(sam.InputError, match="need scores from 0 to 1"):
+        sam.tune(REF, SYSTEM.scores, method="boxes", **RULES)
+
+
+def test_each_preset_gets_the_tuning_that_it_would_get_alone(boxed, tmp_path):
+    ref, scores, options, tuning = boxed
+    tuning.save(tmp_path / "post.json")
+    assert sam.Postprocess.load(tmp_path / "post.json") == tuning.postprocess
+    alone = sam.tune(ref, scores, method="boxes", clips=4.5, preset=PRESETS[1])
+    assert alone.by_class.equals(tuning.by_preset[PRESETS[1]].by_class)
+    assert repr(pickle.loads(pickle.dumps(tuning))) == repr(tuning)
+    with pytest.raises(sam.SettingError, match="only for the presets 'psds2', 'dcase2018-task4'"):
+        sam.evaluate(ref, scores, clips=options["clips"], preset="psds1", postprocess=tuning)
+
+
+def test_boxes_give_the_same_values_however_they_are_applied(boxed, tmp_path, monkeypatch):
+    ref, scores, options, tuning = boxed
+    tuning.save(file := tmp_path / "post.json")
+    (tmp_path / "scores").mkdir()
+    for clip, frames in scores.tables():
+        frames.to_csv(tmp_path / "scores" / f"{clip}.csv", index=False)
+    monkeypatch.setattr(reducer, "VALUES_PER_PART", 60)
+    accumulator = sam.Accumulator(postprocess=file, **options)
+    for batch in (scores.select(range(start, start + 4)) for start in (0, 4, 8)):
+        accumulator.update(ref[ref.filename.isin(batch.clips)], batch)
+    in_parts = sam.evaluate_all(ref, tmp_path / "scores", postprocess=file, **options)
+    assert type(in_parts["psds2"].evaluation.detector).__name__ == "ReducedDetector"
+    as_system = sam.evaluate_all(ref, sam.System(scores, postprocess=file), **options)
+    for results in (accumulator.compute_all(), in_parts, as_system):
+        for preset, result in results.items():
+            expected = tuning.by_preset[preset]
+            assert result.value == pytest.approx(expected.after)
+            assert expected.after > expected.before
+            assert " boxes:" in result.signature
+            assert result.postprocess.boxes == expected.postprocess.boxes
+            assert result.detections.equals(expected.postprocess.detections(scores))
+    board = sam.compare(ref, {"mine": scores}, postprocess=file, **options)
+    assert "bounding boxes" in " ".join(repr(board).split())
+
+
+def test_a_system_with_its_own_filter_does_not_get_the_boxes_of_others():
+    boxes = sam.Postprocess(0.3, 3, boxes=sam.Boxes(1))
+    assert sam.Postprocess(0.4).over(boxes) == sam.Postprocess(0.4, 3, boxes=sam.Boxes(1))
+    assert sam.Postprocess(median_filter=5).over(boxes) == sam.Postprocess(0.3, 5)
+    with pytest.raises(sam.SettingError, match="has no effect"):
+        sam.evaluate([(0, 1, "A")], [(0, 1, "A")], postprocess=sam.Postprocess(boxes=sam.Boxes(1)))
+
+
+@pytest.mark.parametrize("boxes", [sam.Boxes(1, 0.2), {"window": sam.Boxes(1, ratio=2)}])
+def test_boxes_are_saved_for_all_classes_or_for_each(boxes, tmp_path):
+    sam.Postprocess(boxes=boxes).save(tmp_path / "post.json")
+    assert sam.Postprocess.load(tmp_path / "post.json") == sam.Postprocess(boxes=boxes)
+
+
+def test_a_file_of_version_2_opens_whole(tmp_path):
+    origin = {"signature": "segment", "criterion": "segment", "picked_on": "abc", "hop": 0.5}
+    origin |= {"smoothing": "3", "gated": True}
+    content = {"format_version": 2, **origin, "thresholds": {"A": 0.4}, "median_filters": {"A": 3}}
+    (tmp_path / "post.json").write_text(json.dumps(content))
+    loaded = sam.Postprocess.load(tmp_path / "post.json")
+    assert (loaded.threshold, loaded.median_filter, loaded.boxes) == ({"A": 0.4}, {"A": 3}, None)
+    assert loaded.origin._asdict() == origin | {"fallback": 0.5}
+
+
+@pytest.mark.parametrize("content", [{"presets": [1]}, {"presets": {"a": 1}}, {"boxes": {"A": 1}}])
+def test_a_damaged_file_is_refused(content, tmp_path):
+    (tmp_path / "post.json").write_text(
+        json.dumps({"format_version": 3, "thresholds": 0.5} | content)
+    )
+    with pytest.raises(sam.InputError, match="does not have the form that `tune` writes"):
+        sam.Postprocess.load(tmp_path / "post.json")
+
+
+@pytest.mark.parametrize("scale", [1, 100])
+@pytest.mark.parametrize("is_annotated", [False, True])
+def test_a_class_without_a_tuned_threshold_cannot_lower_the_precision(scale, is_annotated):
+    def rate(*labels):
+        rows = [("a", 0, 1, label, 0.9 * scale) for label in labels]
+        return pd.DataFrame(rows, columns=["filename", "onset", "offset", "label", "confidence"])
+
+    ref = [("a", 0, 1, "dog")]
+    tuning = sam.tune(ref, rate("dog"), threshold="precision:0.9")
+    picked = sam.evaluate(ref, rate("dog"), threshold="precision:0.9").postprocess
+    for postprocess in (tuning, picked):
+        new_ref = ref + [("a", 5, 6, "owl")] * is_annotated
+        result = sam.evaluate(new_ref, rate("dog", "owl"), postprocess=postprocess)
+        assert (result.micro["tp"], result.micro["fp"]) == (1, 0)
+        assert any("There is no threshold for 'owl'" in notice for notice in result.notices)
+
+
+def test_each_threshold_comes_with_its_evidence():
+    ref = [("a", 0, 5, "dog"), ("a", 0, 3, "cat")]
+    frames = [[0.9, 0.9]] * 2 + [[0.9, 0.1]] * 3 + [[0.1, 0.9]] + [[0.1, 0.1]] * 4
+    tuning = sam.tune(ref, sam.Scores([frames], ["a"], ["dog", "cat"], hop=1), try_filters=[1])
+    evidence = tuning.by_class[["tp", "precision", "recall"]]
+    assert evidence.to_numpy().tolist() == [[2, 2 / 3, 2 / 3], [5, 1, 1]]
+    assert tuning.notices[-1].endswith("3 hits or fewer, and may not hold on new data: 'cat'.")
+    assert np.isnan(tuning.cross_validated)
+
+
+@pytest.mark.parametrize("given", [[7, 1, 3], np.array([7, 1, 3]), "7,1,3", "1.75s, 1, 0.8 s"])
+def test_median_filters_may_be_a_list_in_the_order_of_the_scores(given):
+    scores, by_name = SYSTEM.scores.select(range(6), [2, 0, 1]), {"A": 1, "B": 3, "C": 7}
+    result = sam.evaluate(REF, scores, median_filter=given, **RULES)
+    assert result.postprocess.median_filter == by_name
+    assert result.value == sam.evaluate(REF, SYSTEM.scores, median_filter=by_name, **RULES).value
+
+
+def test_median_filters_that_do_not_fit_the_classes_are_refused():
+    with pytest.raises(sam.InputError, match="2 median filters for the 3 classes"):
+        sam.evaluate(REF, SYSTEM.scores, median_filter=[3, 5], **RULES)
+    with pytest.raises(sam.SettingError, match="merges need the same median filter"):
+        sam.evaluate(REF, SYSTEM.scores, median_filter=[3, 5, 7], map_labels={"B": "A"}, **RULES)
+    with pytest.raises(sam.SettingError, match=r"also takes seconds, such as '0\.45s'"):
+        sam.evaluate(REF, SYSTEM.scores, median_filter=0.45, **RULES)
+
+
+def test_the_command_tunes_several_presets_into_one_table(cli, tmp_path):
+    ref, scores = simulate(2, clips=4)
+    ref.to_csv("ref.csv", index=False)
+    (tmp_path / "scores").mkdir()
+    for clip, frames in scores.tables():
+        frames.to_csv(f"scores/{clip}.csv", index=False)
+    given = ["--ref", "ref.csv", "--scores", "scores", "--preset", "dcase2018-task4"]
+    given += ["--preset", "dcase2017-task3"]
+    tuned = cli("tune", *given, "--method", "boxes", "-o", "post.json").out
+    results = cli(*given, "--postprocess", "post.json", "--format", "json").json["results"]
+    assert f"{100 * results[0]['value']:.2f} after" in tuned
+    assert f"{results[1]['value']:.4f} after" in tuned
+    assert "median_filter:3" in cli(*given, "--median-filter", "0.4s", "--format", "json").out
+
+
+def test_a_result_with_merged_gaps_does_not_bear_the_challenge_s_name():
+    events = [("a", 0, 1, "dog"), ("a", 1.2, 2, "dog")]
+    assert "(dcase2018-task4)" in repr(sam.evaluate(events, events, preset="dcase2018-task4"))
+    merged = sam.evaluate(events, events, preset="dcase2018-task4", merge_gap=0.5)
+    assert "(dcase2018-task4, modified)" in repr(merged)

@@ -128,7 +128,7 @@ def test_an_option_overrides_its_preset_and_shows_in_the_signature(cli):
 def test_saved_thresholds_give_the_same_counts(cli):
     best = cli(*SCORES, "--threshold", "best", "--save-thresholds", "t.json", "--format", "json")
     assert "optimistic" in best.err
-    assert json.loads(Path("t.json").read_text())["format_version"] == 2
+    assert json.loads(Path("t.json").read_text())["format_version"] == 3
     assert (
         cli(*SCORES, "--threshold", "t.json", "--format", "json").result["micro"]
         == best.result["micro"]
