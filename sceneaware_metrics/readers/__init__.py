@@ -46,7 +46,7 @@ from .packages import (
     read_package,
 )
 from .parsing import TableLike
-from .postprocess_files import FORMAT_VERSION, Origin, read_postprocess
+from .postprocess_files import POSTPROCESS_VERSION, PostprocessOrigin, read_postprocess
 from .scores import read_score_parts, read_scores
 from .sources import (
     EventFiles,
@@ -64,8 +64,8 @@ from .unread import check_both_sides
 
 __all__ = [
     "BINARY_VERSION",
-    "FORMAT_VERSION",
     "GRADED_VERSION",
+    "POSTPROCESS_VERSION",
     "Cells",
     "EventFiles",
     "EventTable",
@@ -74,8 +74,8 @@ __all__ = [
     "IncidenceData",
     "Limits",
     "OperatingPoints",
-    "Origin",
     "PackagedSystem",
+    "PostprocessOrigin",
     "Problem",
     "ReadLog",
     "ReadOptions",

@@ -1,7 +1,7 @@
 """Read stored post-processing.
 
-Version 1 of the format has thresholds and a signature. Version 2 adds median filters and the other
-fields of `Origin`. Version 3 adds boxes, and may hold one such entry for each of several presets.
+Version 1 of the format has thresholds and a signature. Version 2 adds median filters and more about
+their origin. Version 3 adds boxes, and may hold one such entry for each of several presets.
 """
 
 import re
@@ -15,14 +15,14 @@ from .files import check_version, is_json, parse_json, read_text
 from .folders import is_path
 from .lookups import read_thresholds
 
-FORMAT_VERSION = 3
+POSTPROCESS_VERSION = 3
 _END_OF_CRITERION = re.compile(
     r" (preset|threshold|median_filter|classes|map_labels|unknown_clips|rank_by|extent|bootstrap"
     r"|jackknife|ref):.*"
 )
 
 
-class Origin(NamedTuple):
+class PostprocessOrigin(NamedTuple):
     """The conditions under which stored post-processing was tuned."""
 
     signature: str = ""
@@ -44,7 +44,7 @@ def read_postprocess(data: Any) -> dict[str, Any]:
     if not is_json(text := read_text(data)):
         return {"threshold": read_thresholds(data, str(data), text)}
     content = parse_json(text, data)
-    check_version(content, FORMAT_VERSION, data)
+    check_version(content, POSTPROCESS_VERSION, data)
     version = str(content.get("format_version", 1))
     try:
         if version != "1" and content.get("presets"):
@@ -75,7 +75,7 @@ def _read_entry(
     if not all(isinstance(number, float | int | None) for number in (hop, fallback)):
         raise InputError(f"{path}: the hop and the fallback must be numbers.")
     smoothing, gated = str(content.get("smoothing", 1)), bool(content.get("gated"))
-    origin = Origin(signature, criterion, picked_on, hop, smoothing, gated, fallback)
+    origin = PostprocessOrigin(signature, criterion, picked_on, hop, smoothing, gated, fallback)
     return {
         "threshold": thresholds,
         "median_filter": content.get("median_filters"),
@@ -91,10 +91,10 @@ def _read_boxes(given: Mapping[str, Any]) -> Boxes | dict[str, Boxes]:
     return {label: Boxes(**parameters) for label, parameters in given.items()}
 
 
-def _parse_version_1_signature(signature: str) -> Origin:
+def _parse_version_1_signature(signature: str) -> PostprocessOrigin:
     words = dict(word.partition(":")[::2] for word in signature.split())
     was_tuned = words.get("threshold", "").startswith("best")
-    return Origin(
+    return PostprocessOrigin(
         signature,
         _END_OF_CRITERION.sub("", signature),
         words.get("ref", "") if was_tuned else "",

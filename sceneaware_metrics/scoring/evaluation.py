@@ -20,7 +20,7 @@ from ..criteria.criterion import shortest
 from ..criteria.curves import ThresholdRule
 from ..criteria.psd_roc import PsdCurves, Rocs
 from ..errors import InputError, SettingError
-from ..readers import Origin
+from ..readers import PostprocessOrigin
 from ..version import VERSION
 from .detection import Detector
 from .postprocessing import Postprocess
@@ -237,7 +237,7 @@ class Evaluation:
         if not was_picked and self.postprocess.origin:
             return replace(postprocess, origin=self.postprocess.origin)
         filters = postprocess.median_filter
-        origin = Origin(
+        origin = PostprocessOrigin(
             str(self.signature),
             str(self.rules.criterion),
             self.reference.content_hash if was_picked else "",

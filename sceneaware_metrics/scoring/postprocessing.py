@@ -23,10 +23,10 @@ from ..core.tracks import DEFAULT_THRESHOLD, ScoredOutput
 from ..criteria.curves import ThresholdRule
 from ..errors import InputError, SettingError, check_range, listed, option, quoted
 from ..readers import (
-    FORMAT_VERSION,
+    POSTPROCESS_VERSION,
     FilePath,
     Gate,
-    Origin,
+    PostprocessOrigin,
     TableLike,
     is_path,
     read_gate,
@@ -61,7 +61,7 @@ class Postprocess:
 
     threshold: float | Mapping[str, float] | None = None
     median_filter: MedianFilter | None = None
-    origin: Origin | None = None
+    origin: PostprocessOrigin | None = None
     boxes: Boxes | Mapping[str, Boxes] | None = None
     by_preset: Mapping[str | None, Postprocess] | None = None
 
@@ -194,7 +194,7 @@ class Postprocess:
 
     def save(self, path: FilePath) -> None:
         """Write the post-processing as a JSON file."""
-        content = {"format_version": FORMAT_VERSION, **self._to_dict()}
+        content = {"format_version": POSTPROCESS_VERSION, **self._to_dict()}
         write_text(path, json.dumps(content, indent=2, ensure_ascii=False, default=asdict) + "\n")
 
     def _to_dict(self) -> dict[str, Any]:
