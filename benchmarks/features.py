@@ -125,7 +125,30 @@ def absent_classes():
     return within("`classes=` with 30,000 absent classes", many, "a tenth of them", tenth, 13)
 
 
+def regions():
+    """Ten regions of 10 s in each file, with 5 s between them."""
+    ref, est, _ = many_events(10**6, 100_000, 50)
+    sides = ref.drop(columns="scene_label"), est
+    number = pd.Series(range(100_000), sorted({*sides[0]["filename"], *sides[1]["filename"]}))
+    table = pd.DataFrame({"filename": (number // 10).astype(str), "onset": number % 10 * 15.0})
+    table["offset"] = table["onset"] + 10
+    in_files = [
+        side.assign(
+            filename=side["filename"].map(table["filename"]),
+            onset=side["onset"] + side["filename"].map(table["onset"]),
+            offset=side["offset"] + side["filename"].map(table["onset"]),
+        )
+        for side in sides
+    ]
+    for criterion in "segment", "event":
+        ours = seconds(*in_files, regions=table.reset_index(drop=True), criterion=criterion)
+        in_clips = seconds(*sides, clips=10, criterion=criterion)
+        work = f"A million events in 100,000 regions, {criterion}"
+        yield within(work, ours, "the same events in clips", in_clips, 1.5)
+
+
 def rows(folder):
+    yield from regions()
     yield from confidences(folder)
     yield from overlap()
     yield tagging()

@@ -100,6 +100,8 @@ class Clips:
 
     def select(self, names: Sequence[str], source: str) -> Clips:
         """Look up the clips of another table, and return their rows under that table's names."""
+        if names == self.names and self.common_duration is None:
+            return Clips(source, names, self.scenes, self.columns)
         new_name: dict[str, str] = {}
         if self.names:
             rows = match_clips(names, self.names, source, self.source).tolist()
@@ -120,8 +122,9 @@ class Clips:
         """
         if (values := self.columns.get(name)) is None:
             return None
-        self.require([clip in values for clip in self.names], name, source)
-        return [values[clip] for clip in self.names]
+        if None in (found := [*map(values.get, self.names)]):
+            self.require([value is not None for value in found], name, source)
+        return found
 
     def find_scenes(
         self, pairs: Sequence[tuple[str, str]] = (), pattern: str | None = None

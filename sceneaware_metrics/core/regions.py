@@ -9,7 +9,6 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import compress
-from typing import Any
 
 import numpy as np
 
@@ -100,7 +99,8 @@ class Regions:
         table = replace(table.select_rows(rows), events=events, scenes=[], notices=notices)
         labels = np.bincount(events.label, minlength=len(table.labels)).nonzero()[0].tolist()
         table = replace(table, clips=list(self.table.names), unnamed=False)
-        return table.select(range(len(table.clips)), labels)
+        is_whole = len(labels) == len(table.labels)
+        return table if is_whole else table.select(range(len(table.clips)), labels)
 
 
 def name_region(filename: str, onset: int, offset: int) -> str:
@@ -147,14 +147,11 @@ def cut_reference(
             "Give regions and durations in seconds."
         )
 
-    columns: dict[str, Any] = {}
-    by_file = {"group": dict(zip(regions.files, regions.files, strict=True))}
-    for column in (*by_file, *files.columns, *table.columns):
-        inherited = {**by_file.get(column, {}), **files.columns.get(column, {})}
-        columns[column] = {
-            name: inherited[file] for name, file in filenames.items() if file in inherited
-        }
-        columns[column].update(table.columns.get(column, {}))
+    columns = dict(table.columns)
+    for column, by_file in files.columns.items():
+        inherited = {name: by_file[file] for name, file in filenames.items() if file in by_file}
+        columns[column] = inherited | dict(table.columns.get(column, {}))
+    columns["group"] = filenames | dict(columns.get("group", {}))
 
     file_scenes: dict[str, list[str]] = {}
     stated = [(file_named[clip], scene) for clip, scene in reference.scenes if clip in file_named]
@@ -164,7 +161,7 @@ def cut_reference(
     has_scene = {name for name, _ in table.scenes}
     scenes = [pair for pair in table.scenes if pair[0] in filenames] + [
         (name, scene)
-        for name, file in filenames.items()
+        for name, file in (filenames.items() if file_scenes else ())
         if name not in has_scene
         for scene in file_scenes.get(file, ())
     ]
