@@ -142,6 +142,8 @@ def pool(
     inputs = [path for paths in fold for path in paths]
     check_outputs([output], [*inputs, *flags.list_input_files(options)])
     check_extension(output)
+    if "regions" in options:  # each fold has only the regions of its own files
+        options.setdefault("unknown_clips", "ignore")
     result = api.pool(api.evaluate(*paths, **options) for paths in fold)
     write_result(Leaderboard([result]).render, format, output)
     say("Notice", *result.notices)

@@ -1,7 +1,8 @@
 """Regions: the annotated parts of long recordings, each of which is scored as a clip of its own.
 
 A table of regions is a `Clips` with one clip per region. Its columns "filename", "onset" and
-"duration" say where in which recording each region lies.
+"duration" say where in which recording each region lies. "file_duration" is that recording's
+duration, if it is known.
 """
 
 from __future__ import annotations
@@ -45,13 +46,15 @@ class Regions:
         """Cut events in `files` to the regions. Also return the row that each piece comes from.
 
         The pieces have regions as clips, and times from each region's onset. An event that only
-        touches a region's border is outside of it.
+        touches a region's border is outside of it, except for a point in time at its onset.
         """
         order = np.lexsort((self.onset, self.file))
-        axis = Axis(len(self.files), max(events.end, int(self.offset.max())))
+        axis = Axis(len(self.files), 1 + max(events.end, int(self.offset.max())))
         starts, stops = (axis.key(self.file, time)[order] for time in (self.onset, self.offset))
         first = stops.searchsorted(axis.key(events.clip, events.onset), "right")
-        stop = starts.searchsorted(axis.key(events.clip, events.offset))
+        stop = starts.searchsorted(
+            axis.key(events.clip, np.maximum(events.offset, events.onset + 1))
+        )
         rows, place = expand_ranges(first, np.maximum(first, stop))
         region = order[place]
         start = self.onset[region]
@@ -96,6 +99,12 @@ class Regions:
             notices = [*notices, f"Left out: {amount}: {listed(others)}."]
         table = table.renumber(file, self.files, np.arange(len(table.labels)), table.labels)
         events, rows = self.cut(table.events)
+        if len(table.events) and not (len(events) or may_be_elsewhere):
+            notices = [
+                *notices,
+                f"No event of {table.source} lies in a region. Check that all times are seconds "
+                "from the start of the file.",
+            ]
         table = replace(table.select_rows(rows), events=events, scenes=[], notices=notices)
         labels = np.bincount(events.label, minlength=len(table.labels)).nonzero()[0].tolist()
         table = replace(table, clips=list(self.table.names), unnamed=False)
@@ -151,6 +160,8 @@ def cut_reference(
     for column, by_file in files.columns.items():
         inherited = {name: by_file[file] for name, file in filenames.items() if file in by_file}
         columns[column] = inherited | dict(table.columns.get(column, {}))
+        if column == "duration":
+            columns["file_duration"] = inherited
     columns["group"] = filenames | dict(columns.get("group", {}))
 
     file_scenes: dict[str, list[str]] = {}

@@ -40,6 +40,8 @@ class Aligned:
     """For each clip of the reference, whether the output names it."""
     tables: Sequence[Annotations] = ()
     """One table of detections, or one per operating point. Empty for frame scores."""
+    uncut: Events = NO_EVENTS
+    """With regions, the first table's events in the whole files."""
     scores: Scores | None = None
     """The scores of the reference's files, or of their windows, in the reference's order."""
     columns: Sequence[Sequence[int]] = ()
@@ -64,7 +66,10 @@ def align(reference: Reference, rules: Rules, output: Output) -> Aligned:
     """Match the output's clips and labels to the reference, and refuse what does not fit."""
     if isinstance(output, Scores):
         return _align_scores(reference, rules, output)
+    uncut = NO_EVENTS
     if regions := reference.regions:
+        whole = output[0]
+        uncut = whole.events.renumber(regions.match_files(whole), np.arange(len(whole.labels)))
         output = [regions.cut_table(table, rules.unknown_clips != "error") for table in output]
     notices = list(dict.fromkeys(notice for table in output for notice in table.notices))
     if reference.annotations.unread:
@@ -83,7 +88,9 @@ def align(reference: Reference, rules: Rules, output: Output) -> Aligned:
         renumbered.append(table.renumber(clip_index, reference.clips, label_index, classes))
         is_named[clip_index[clip_index >= 0]] = True
     first = tables[0]
-    return Aligned(reference, classes, notices, first.source, first.untimed, is_named, renumbered)
+    return Aligned(
+        reference, classes, notices, first.source, first.untimed, is_named, renumbered, uncut
+    )
 
 
 def _list_labels(table: Annotations, is_scored: Array) -> list[str]:

@@ -17,7 +17,9 @@ from ..core.measures import is_threshold_free, lower_is_better
 from ..core.names import normalize_name
 from ..core.spans import CellAxis
 from ..core.timebase import MICROSECONDS as SECOND
+from ..core.timebase import to_microseconds
 from ..core.tracks import DEFAULT_THRESHOLD
+from ..criteria import Segment
 from ..criteria.curves import ThresholdRule
 from ..errors import InputError, counted, listed, option, quoted
 from .alignment import Aligned
@@ -52,7 +54,7 @@ def check_reference(reference: Reference, rules: Rules, is_ranking: bool) -> Ite
     """Check the reference's events, durations and clip names."""
     events, durations = reference.events, reference.durations
     if durations is not None and not reference.annotations.untimed:
-        yield from _check_against_durations(events, durations, reference, "The reference")
+        yield from _check_against_durations(events, durations, reference.clips, "The reference")
         if _are_all_early(events, durations, 1 / 50):
             yield Finding(
                 f"All {len(events):,} events of the reference end within {events.end / SECOND:g} "
@@ -128,11 +130,19 @@ def check_output(detector: Detector, detections: Events | None) -> Iterator[Find
     """Check the times and rows of a system's output against the reference."""
     aligned, rules = detector.aligned, detector.rules
     reference, durations = aligned.reference, aligned.reference.durations
+    if reference.regions and (whole := reference.file_durations) is not None:
+        # What is cut to a region always fits it, so the whole files are checked as well.
+        if aligned.scores:
+            ends = np.array([frames.end for frames in aligned.scores.frames])
+            yield from _check_score_lengths(ends, whole, aligned.scores.hop, NO_EVENTS)
+        yield from _check_against_durations(aligned.uncut, whole, reference.files, "The estimate")
     if aligned.scores and detector.output:
         ends = detector.output.ends(len(reference.clips))
         detections = NO_EVENTS if detections is None else detections
         if durations is not None and not aligned.untimed:
-            yield from _check_score_lengths(aligned, ends, durations, detections)
+            hop = aligned.scores.hop
+            findings = [*_check_score_lengths(ends, durations, hop, detections)]
+            yield from findings or _check_cut_scores(reference, ends, durations, hop)
         elif not (aligned.untimed or reference.annotations.untimed):
             yield from _check_frame_rate(reference.events, ends, aligned.scores.hop, detections)
         return
@@ -141,17 +151,26 @@ def check_output(detector: Detector, detections: Events | None) -> Iterator[Find
         yield Finding("Only frame scores are pooled by the mean. A row marks each of its segments.")
     events = max((table.events for table in aligned.tables), key=len)
     if not len(events):
-        yield Finding("The estimate has no detections.")
+        where = " in the regions" if reference.regions else ""
+        yield Finding(f"The estimate has no detections{where}.")
         return
     if not (aligned.untimed or reference.annotations.untimed):
         if durations is not None:
             # Short clips may have been padded, so only the longest duration is a limit.
             longest = np.full_like(durations, durations.max())
-            yield from _check_against_durations(events, longest, reference, "The estimate")
+            yield from _check_against_durations(events, longest, reference.clips, "The estimate")
         # Times that fit the durations are right, unless they all crowd the very start.
         if durations is None or _are_all_early(events, durations, 1 / 50):
             yield from _check_time_units(reference.events, events)
     yield from _check_rows(events, reference, rules, "The estimate")
+    if isinstance(rules.criterion, Segment) and rules.regions:
+        length = to_microseconds(rules.criterion.length)
+        is_window = events.offset - events.onset == length
+        if np.mean(is_window & (events.onset % length > 0)) > 1 / 4:
+            yield Finding(
+                "Many detections are as long as a segment but lie across two, and count twice. "
+                "Segments start at each region's onset. Let the regions start where a window does."
+            )
     if len(reference.clips) >= MANY:
         yield from _check_completeness(aligned)
     if aligned.tables[0].scenes and not reference.scenes:
@@ -295,7 +314,7 @@ def _measure_time_past(detections: Events, limits: Array) -> float:
 
 
 def _check_against_durations(
-    events: Events, durations: Array, reference: Reference, side: str
+    events: Events, durations: Array, clips: list[str], side: str
 ) -> Iterator[Finding]:
     """Look for events that lie past the end of their clip."""
     ends = durations[events.clip]
@@ -304,14 +323,14 @@ def _check_against_durations(
         yield Finding(
             f"{side} has {counted(len(far), 'event')} of {len(events):,} well past the end of the "
             f"clip, as at {events.offset[row] / SECOND:g} s in "
-            f"{quoted(reference.clips[events.clip[row]])}. Are its times frames or milliseconds, "
+            f"{quoted(clips[events.clip[row]])}. Are its times frames or milliseconds, "
             "or the durations wrong? Give both in seconds.",
             refuses=True,
         )
-    elif events is reference.events and len(late := events.clip[events.onset > ends]):
+    elif len(late := events.clip[events.onset > ends]):
         yield Finding(
             f"{side} has {counted(len(late), 'event')} after the end of the clip, as in "
-            f"{quoted(reference.clips[late.min()])}. Check that the durations are right and in "
+            f"{quoted(clips[late.min()])}. Check that the durations are right and in "
             "seconds."
         )
 
@@ -355,11 +374,10 @@ def _check_time_units(true: Events, detected: Events) -> Iterator[Finding]:
 
 
 def _check_score_lengths(
-    aligned: Aligned, ends: Array, durations: Array, detections: Events
+    ends: Array, durations: Array, hop: float, detections: Events
 ) -> Iterator[Finding]:
     """Compare where each clip's frame scores end with its duration."""
-    assert aligned.scores is not None
-    reference, frame = aligned.reference, aligned.scores.hop * SECOND
+    frame = hop * SECOND
     differs = np.abs(ends - durations) > durations / 20 + max(frame, SECOND / 4)
     are_long_enough = (ends + frame >= durations).all()
     # Padding gives clips of many durations the same length, or adds time without detections.
@@ -376,8 +394,13 @@ def _check_score_lengths(
             f"seconds.{padding if are_long_enough else ''}",
             refuses=len(ends) >= SEVERAL,
         )
-        return
-    slack = np.maximum(durations / 20, max(2 * SECOND, frame))
+
+
+def _check_cut_scores(
+    reference: Reference, ends: Array, durations: Array, hop: float
+) -> Iterator[Finding]:
+    """Look for frame scores that stop before the reference's events do."""
+    slack = np.maximum(durations / 20, max(2, hop) * SECOND)
     unscored_events = np.minimum(reference.events.ends(len(ends)), durations) - ends
     if cut := int(np.count_nonzero(unscored_events > slack)):
         # Naming only the clips whose events are cut would tell a team where events lie.

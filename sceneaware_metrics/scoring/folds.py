@@ -15,7 +15,7 @@ from ..core.events import NO_EVENTS, Events
 from ..core.hashes import digest
 from ..core.measures import is_threshold_free
 from ..core.names import index_names, normalize_name
-from ..errors import InputError, SettingError, counted, listed
+from ..errors import InputError, SettingError, counted, listed, option
 from .evaluation import Evaluation, Signature, joint_system_fields
 from .postprocessing import Postprocess
 from .reference import Reference
@@ -109,9 +109,11 @@ def _check_names(folds: Sequence[Evaluation]) -> None:
     """Refuse folds that share clips, or that spell a class or a scene differently."""
     clips = Counter(clip for fold in folds for clip in fold.reference.clips)
     if repeated := [clip for clip, count in clips.items() if count > 1]:
+        advice = f" To share one table of regions, give {option('unknown_clips', 'ignore')}."
         raise InputError(
             f"The folds overlap in {counted(len(repeated), 'clip')}: {listed(repeated)}. Give "
             "each fold only its own part of the reference. Runs on the same clips are not folds."
+            + (advice if folds[0].rules.regions else "")
         )
     spellings: dict[tuple[str, str], set[str]] = {}
     for fold in folds:

@@ -130,7 +130,10 @@ class Labels:
         """Refuse unknown labels that are probably a mistake, and describe how the others count."""
         rules, known = self._rules, self.vocabulary
         declared = set(map(normalize_name, rules.extra_classes))
-        if not (unknown := [n for n in unknown if normalize_name(self.rename(n)) not in declared]):
+        unknown = [
+            n for n in unknown if declared.isdisjoint(map(normalize_name, (n, self.rename(n))))
+        ]
+        if not unknown:
             return []
         remedy = (
             f"Correct the labels, or rename them with {option('map_labels')}. If they are other "

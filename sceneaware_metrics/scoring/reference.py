@@ -99,6 +99,16 @@ class Reference:
         """The names under which a system knows the recordings."""
         return self.regions.files if self.regions else self.clips
 
+    @property
+    def file_durations(self) -> Array | None:
+        """The duration of each of `files`, if all are known."""
+        if not self.regions:
+            return self.durations
+        known = self.clip_table.columns.get("file_duration", {})
+        by_file = dict(zip(self.regions.file.tolist(), map(known.get, self.clips), strict=True))
+        durations = [by_file[file] for file in range(len(self.files))]
+        return None if None in durations else np.array(durations, np.int64)
+
     def locate(self, events: Events) -> tuple[list[str], Events]:
         """Return `files`, and the events with their file as clip and with times in that file."""
         return self.files, self.regions.locate(events) if self.regions else events
@@ -113,7 +123,7 @@ class Reference:
         columns = {"filename": dict(zip(self.clips, self.clips, strict=True))}
         if self.scenes:
             scenes = (self.scenes[scene] for scene in self.scene)
-            columns["scene_label"] = dict(zip(self.clips, scenes, strict=True))
+            columns["scene"] = columns["scene_label"] = dict(zip(self.clips, scenes, strict=True))
         all_columns: dict[str, Mapping[str, Any]] = {**columns, **self.clip_table.columns}
         if (found := Vocabulary(all_columns).find(name, "the column")) is None:
             raise SettingError(
@@ -224,7 +234,8 @@ class Reference:
         """List each clip's scene. Without an incidence, faulty scenes only give a notice."""
         rules, incidence = self._rules, self.incidence
         tables: list[Annotations | Clips] = [annotations, rules.clips]
-        source = " or ".join(table.source for table in tables if table.scenes) or self.source
+        sources = [table.source for table in tables if table.scenes]
+        source = " or ".join(sources) or (rules.regions or annotations).source
         clips = Clips(source, self.clips, self.clip_table.scenes)
         try:
             scenes = clips.list_scenes(annotations.scenes, rules.scene_pattern, bool(incidence))

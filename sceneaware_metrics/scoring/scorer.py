@@ -120,6 +120,8 @@ class Scorer:
             annotations = read_reference(ref, reading, "the reference")
         self._used_label_columns |= annotations.label_columns
         if rules.regions:
+            # A class that is annotated only outside the regions is still not a misspelling.
+            rules = replace(rules, extra_classes=(*rules.extra_classes, *annotations.labels))
             annotated_only = rules.unknown_clips == "ignore"
             annotations, regions = cut_reference(
                 annotations, rules.regions, rules.clips, rules.scene_pattern, annotated_only

@@ -45,7 +45,8 @@ def cut_by_hand(events):
         for n, region in REGIONS.iterrows()
         for event in events.itertuples(index=False)
         if event.filename == region.filename
-        if event.offset > region.onset and event.onset < region.offset
+        if event.onset < region.offset
+        if event.offset > region.onset or event.onset == region.onset
     ]
     return pd.DataFrame(pieces)
 
@@ -176,3 +177,34 @@ def test_regions_that_cannot_be_meant_are_refused(rows, options, cause):
     regions = pd.DataFrame(rows, columns=["filename", "onset", "offset"])
     with pytest.raises(sam.InputError, match=cause):
         sam.evaluate([("a", 0, 1, "dog")], [], regions=regions, **options)
+
+
+HALVES = [{"filename": "a", "onset": onset, "offset": onset + 30} for onset in (0, 30)]
+
+
+def test_a_point_at_a_regions_onset_is_inside():
+    points = [("a", time, time, "owl") for time in (0, 10, 30)]
+    assert sam.evaluate(points, points, criterion="event", regions=HALVES).micro["tp"] == 3
+
+
+def test_the_whole_files_are_checked_against_their_durations():
+    ref = [("a", time, time + 1, "owl") for time in (5, 15, 35)]
+    in_milliseconds = [("a", 1000 * onset, 1000 * offset, "owl") for _, onset, offset, _ in ref]
+    with pytest.raises(sam.InputError, match="well past the end"):
+        sam.evaluate(ref, in_milliseconds, regions=HALVES, clips=60)
+    assert "lies in a region" in sam.evaluate(ref, in_milliseconds, regions=HALVES).notices[0]
+    slow = sam.Scores(np.zeros((1, 60, 1)), ["a"], ["owl"], hop=2)
+    assert "frame rate" in sam.evaluate(ref, slow, regions=HALVES, clips=60).notices[0]
+
+
+def test_a_class_that_is_annotated_only_outside_the_regions_is_known():
+    ref = [("a", 10, 12, "owl"), ("a", 70, 72, "wren")]
+    result = sam.evaluate(ref, [("a", 20, 21, "wren")], regions=HALVES)
+    assert (result.micro["fp"], result.notices) == (1, [])
+
+
+def test_windows_that_lie_across_the_segments_of_a_region_are_noticed():
+    ref, est = [("a", 12.5, 13, "owl")], [("a", 12, 15, "owl")]
+    for onset, notices in (9, 0), (10, 1):
+        regions = [{"filename": "a", "onset": onset, "offset": 60}]
+        assert len(sam.evaluate(ref, est, regions=regions, segment_length=3).notices) == notices
