@@ -1,13 +1,18 @@
-"""What the drop-in replacements share: scoring, warnings and checks of their arguments."""
+"""What the drop-in replacements share: scoring, warnings, checks of arguments, and plots."""
 
-from collections.abc import Mapping, Sequence
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..core.annotations import Annotations
+from ..core.arrays import Array
 from ..core.measures import lower_is_better
 from ..core.names import Vocabulary, index_names
 from ..errors import SettingError, warn_about
+from ..readers import FilePath
 from ..results import Result
 from ..scoring.evaluation import Evaluation
 from ..scoring.postprocessing import System
@@ -16,6 +21,10 @@ from ..scoring.scorer import Scorer
 from ..streaming.reducer import read_in_parts
 from ..submissions import Submission, score_submission
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+FIGURE_INCHES = (7, 7)
 _HOURS = {"second": 1 / 3600, "minute": 1 / 60, "hour": 1, "day": 24, "month": 720, "year": 8760}
 
 
@@ -79,3 +88,34 @@ def convert_to_hours(unit: str) -> float:
     if unit not in _HOURS:
         raise SettingError(f"The unit of time must be one of {', '.join(_HOURS)}, not {unit!r}.")
     return _HOURS[unit]
+
+
+@contextmanager
+def open_plot(
+    axes: Axes | None, filename: FilePath | None, figsize: tuple[float, float], **properties: Any
+) -> Iterator[Axes]:
+    """Yield the axes to draw on, then set their `properties` and save the plot to `filename`.
+
+    Without `axes`, a new figure is made. It is shown, unless it is saved.
+    """
+    from matplotlib import pyplot
+    from matplotlib.figure import Figure
+
+    is_shown = axes is None and not filename
+    if axes is None:
+        # pyplot would keep every saved figure of a training run in memory.
+        axes = (pyplot.figure if is_shown else Figure)(figsize=figsize).add_subplot()
+    yield axes
+    axes.set(ylim=(0, 1), **properties)
+    axes.grid(True)
+    if filename:
+        axes.figure.figure.savefig(filename)
+    if is_shown:
+        pyplot.show()
+
+
+def draw_psd_roc(axes: Axes, efpr: Array, etpr: Array, unit: str) -> None:
+    """Draw a PSD-ROC as steps, and fill the area under it."""
+    (line,) = axes.step(efpr, etpr, where="post", label="PSD-ROC")
+    axes.fill_between(efpr, etpr, step="post", color=line.get_color(), alpha=0.25)
+    axes.set(xlabel=f"Effective false positives per {unit}", ylabel="Effective true positive rate")

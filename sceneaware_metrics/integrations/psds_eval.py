@@ -21,16 +21,18 @@ from ..criteria.intersection import CrossTriggers
 from ..errors import InputError, SettingError, check_range, listed, quoted
 from ..readers import FilePath, OperatingPoints, ReadOptions, read_annotations, read_clips
 from ..scoring.evaluation import Evaluation
+from . import describe_missing_name, explain_missing_names
 from .common import (
+    FIGURE_INCHES,
     check_beta,
     convert_to_hours,
+    draw_psd_roc,
     index_labels,
+    open_plot,
     score_system,
     warn,
     warn_if_flattering,
 )
-from .modules import describe_missing_name, explain_missing_names
-from .plots import FIGURE_INCHES, draw_psd_roc, open_plot
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import sceneaware_metrics as sam
-from sceneaware_metrics.integrations.modules import REPLACED_PACKAGES, list_loaded_modules
+from sceneaware_metrics.integrations import REPLACED_PACKAGES, list_loaded_modules
 
 
 @pytest.fixture

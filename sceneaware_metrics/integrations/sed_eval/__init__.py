@@ -1,6 +1,6 @@
 """A drop-in replacement for sed_eval, which does not need to be installed."""
 
-from ..modules import create_module, explain_missing_names
+from .. import create_module, explain_missing_names
 from . import classification, event_lists, sound_event
 
 __all__ = ["audio_tag", "io", "scene", "sound_event", "util"]

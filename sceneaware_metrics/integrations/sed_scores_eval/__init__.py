@@ -1,7 +1,7 @@
 """A drop-in replacement for sed_scores_eval, which does not need to be installed."""
 
-from ..modules import create_module, explain_missing_names
-from . import comparison, files, metrics, postprocessing, tables
+from .. import create_module, explain_missing_names
+from . import comparison, metrics, postprocessing, tables
 
 __all__ = [
     "base_modules",
@@ -24,14 +24,14 @@ _TABLES = tables.create_score_dataframe, tables.validate_score_dataframe
 _IO = (
     *_TABLES,
     tables.scores_to_event_list,
-    files.lazy_sed_scores_loader,
-    files.read_audio_durations,
-    files.read_ground_truth_events,
-    files.read_ground_truth_tags,
-    files.read_sed_scores,
-    files.write_detection,
-    files.write_detections_for_multiple_thresholds,
-    files.write_sed_scores,
+    tables.lazy_sed_scores_loader,
+    tables.read_audio_durations,
+    tables.read_ground_truth_events,
+    tables.read_ground_truth_tags,
+    tables.read_sed_scores,
+    tables.write_detection,
+    tables.write_detections_for_multiple_thresholds,
+    tables.write_sed_scores,
 )
 
 collar_based = metrics.create_family("collar_based", comparison.compare_events, _F_SCORES)

@@ -21,8 +21,14 @@ from ...readers import FilePath, ReadOptions, is_path, read_annotations, read_cl
 from ...scoring.evaluation import Evaluation
 from ...scoring.rules import PER_CLIP, to_clips
 from ..common import index_labels, score_system, warn
-from .files import read_audio_durations, read_ground_truth, read_sed_scores
-from .tables import Tables, check_time_decimals, join_tables
+from .tables import (
+    Tables,
+    check_time_decimals,
+    join_tables,
+    read_audio_durations,
+    read_ground_truth,
+    read_sed_scores,
+)
 
 ScoreTables = Tables | FilePath
 GroundTruth = Mapping[str, Sequence[Any]] | FilePath

@@ -19,9 +19,15 @@ from ...criteria import PSDS
 from ...criteria.curves import Curve
 from ...errors import SettingError, check_range, listed
 from ...readers import FilePath
-from ..common import check_beta, convert_to_hours, warn_if_flattering
-from ..modules import create_module
-from ..plots import FIGURE_INCHES, draw_psd_roc, open_plot
+from .. import create_module
+from ..common import (
+    FIGURE_INCHES,
+    check_beta,
+    convert_to_hours,
+    draw_psd_roc,
+    open_plot,
+    warn_if_flattering,
+)
 from .comparison import (
     ClassResults,
     Comparison,

@@ -16,8 +16,14 @@ from ...core.arrays import Array
 from ...core.timebase import to_microseconds, to_seconds
 from ...errors import SettingError
 from ...readers import FilePath, is_path
-from .files import lazy_sed_scores_loader, write_sed_scores
-from .tables import LazyTables, check_time_decimals, create_score_dataframe, split_table
+from .tables import (
+    LazyTables,
+    check_time_decimals,
+    create_score_dataframe,
+    lazy_sed_scores_loader,
+    split_table,
+    write_sed_scores,
+)
 
 
 def medfilt(
