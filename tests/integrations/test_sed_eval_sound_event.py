@@ -121,7 +121,7 @@ def test_a_class_that_the_incidence_lacks_is_pointed_out():
         (events(("cat", 0, 1), ("cat", 2, 1)), "call 2, reference_event_list, row 2.*before"),
         (events(("cat", 0, math.nan)), "a time is missing"),
         (events(("cot", 0, 1)), "'cot' is not in event_label_list. Did you mean 'cat'"),
-        ([{"from": 0, "to": 1, "what": "cat"}], "not understood"),
+        ([{"from": 0, "to": 1, "what": "cat"}], "has no onset"),
         ([*events(("cat", 0, 1), filename="a"), {"filename": "b"}], "several files"),
         (events(("cat", 0, 1)), "needs the clip's one scene"),
         (events(("cat", 0, 1), scene_label="beach"), "'beach'"),
