@@ -373,3 +373,17 @@ def test_a_lazy_folder_is_filtered_written_and_scored(tmp_path):
     assert (tmp_path / "0.8.tsv").read_text().splitlines()[1:] == ["a.wav\t0.0\t2.0\tcat"]
     with pytest.raises(sam.SettingError, match="threshold_decimals"):
         io.write_detections_for_multiple_thresholds(lazy, [0.5, 0.5001], tmp_path)
+
+
+def test_num_jobs_is_the_number_of_threads(monkeypatch):
+    requested, make_tracks = [], sam.Scores.tracks
+
+    def record(*args, **kwargs):
+        tracks = make_tracks(*args, **kwargs)
+        requested.append(tracks.jobs)
+        return tracks
+
+    monkeypatch.setattr(sam.Scores, "tracks", record)
+    ours.intersection_based.psds(SCORES, TRUTH, SECONDS, num_jobs=3, **RATIOS)
+    ours.segment_based.auroc(SCORES, TRUTH, SECONDS, num_jobs=2)
+    assert set(requested) == {3, 2}

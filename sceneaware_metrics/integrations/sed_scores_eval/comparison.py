@@ -145,7 +145,7 @@ class Comparison:
         )
         self._reference = self._match(_read_reference(ground_truth, isinstance(criterion, Clip)))
         durations = read_audio_durations(durations) if is_path(durations) else durations
-        self._options = {"criterion": criterion, "clips": to_clips(durations)}
+        self._options = {"criterion": criterion, "clips": to_clips(durations), "jobs": num_jobs}
 
     def score(
         self,

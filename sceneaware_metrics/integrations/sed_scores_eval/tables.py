@@ -27,8 +27,8 @@ from ...errors import InputError, SettingError, listed, quoted
 from ...readers import (
     FilePath,
     ReadOptions,
-    list_tables,
     is_folder,
+    list_tables,
     read_annotations,
     read_clips,
     read_text,
