@@ -33,18 +33,15 @@ def warn(message: str) -> None:
     warn_about([message])
 
 
-def warn_if_flattering(
-    definition: str, values: Mapping[str, Any], strict: Mapping[str, Any]
-) -> None:
-    """Warn if an original's `definition` gives better `values` than this package's definition.
+def warn_if_flattering(definition: str, values: Mapping[str, tuple[Any, Any]]) -> None:
+    """Warn if an original's `definition` gives better values than this package's definition.
 
-    The values that are compared are those in `strict`, which follow this package's definition.
+    `values` maps the name of each measure to the original's value and ours.
     """
     changes = [
-        f"{name} would be {value:.4f} instead of {values[name]:.4f}"
-        for name, value in strict.items()
-        if values[name] is not None
-        and (values[name] - value) * (-1 if lower_is_better(name) else 1) > 1e-9
+        f"{name} would be {ours:.4f} instead of {theirs:.4f}"
+        for name, (theirs, ours) in values.items()
+        if theirs is not None and (ours - theirs if lower_is_better(name) else theirs - ours) > 1e-9
     ]
     if changes:
         warn(

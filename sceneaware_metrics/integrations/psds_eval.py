@@ -237,8 +237,7 @@ class PSDSEval:
         warn_if_flattering(
             "psds_eval's mean F score skips a class without a hit: "
             f"{listed([label for label, row in rows.items() if np.isnan(f[row])])}.",
-            {"the mean": mean},
-            {"the mean": evaluation.value("macro.f_score")},
+            {"the mean": (mean, evaluation.value("macro.f_score"))},
         )
         results = mean, {label: f[row] for label, row in rows.items()}
         if incidence is None:
@@ -289,7 +288,7 @@ class PSDSEval:
         return pd.DataFrame(rows, columns=["class_name", *columns, *self.operating_points])
 
     def _compute_rates(self, alpha_ct: float) -> Rates:
-        """Count each operating point on its own. A PSD-ROC keeps only the best points."""
+        """Count each operating point separately. A PSD-ROC keeps only the best points."""
         check_range("alpha_ct", alpha_ct, 0, 1)
         reference, (gtc, dtc, cttc) = self._get_reference(), self.threshold
         criterion, classes = criteria.Intersection(dtc, gtc), len(reference.labels)
@@ -317,10 +316,8 @@ class PSDSEval:
         """Read a table of detections, and keep those of known clips and classes."""
         # If nothing is detected, a recipe's table may also lack its columns.
         table: Any = [] if getattr(detections, "empty", False) else detections
-        truth, found = (
-            self._get_reference(),
-            read_annotations(table, ReadOptions(), "the detections"),
-        )
+        truth = self._get_reference()
+        found = read_annotations(table, ReadOptions(), "the detections")
         kept = _restrict(found, truth.clips, truth.labels)
         if len(kept.events) < len(found.events):
             clips, labels = {*found.clips} - {*truth.clips}, {*found.labels} - {*truth.labels}

@@ -210,8 +210,9 @@ def test_frame_numbers_as_times_are_scored_with_a_warning(kind):
         right.evaluate(true, true)
         wrong.evaluate(true, events(("cat", 20 * start, 20 * start + 20)))
     assert right.overall["Ntp"] == 12
-    with pytest.warns(sam.InputWarning, match="seconds"):
+    with pytest.warns(sam.InputWarning) as caught:
         assert wrong.overall["Ntp"] <= 1
+    assert sum("times are seconds" in str(warning.message) for warning in caught) == 1
 
 
 def test_greedy_matching_is_optimal_with_a_warning():

@@ -105,11 +105,11 @@ def test_members_of_a_collection_reduce_scores_under_their_own_settings(monkeypa
     assert (values["3_micro.recall"], values["7_micro.recall"]) == (1, 0.25)
 
 
-@pytest.mark.filterwarnings("ignore:The estimate has no detections")
+@pytest.mark.filterwarnings("error:The estimate has no detections")
 def test_a_call_that_fails_loses_no_batch():
-    metric = SoundEventMetric(bootstrap=5)
+    metric = SoundEventMetric()
     metric.update(CAT, CAT)
-    with pytest.raises(sam.InputError, match="at least two clips"):
+    with pytest.raises(sam.InputWarning, match="no detections"):
         metric(*MISSED)
     assert metric.compute()["micro.recall"] == 0.5
 

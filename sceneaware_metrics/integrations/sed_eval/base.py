@@ -136,11 +136,11 @@ def _check_average(average: Groups, by_class: dict[Any, Groups]) -> None:
                 rates[name].append(groups["f_measure"][name] if true and detected else 0)
         if true and "error_rate" in groups:
             rates["error_rate"].append(groups["error_rate"]["error_rate"])
+    theirs = average["f_measure"] | average.get("error_rate", {})
     warn_if_flattering(
         "sed_eval's class-wise average skips a class without detections or without reference "
         f"events, or gives it an error rate of 0: {listed(incomplete)}.",
-        average["f_measure"] | average.get("error_rate", {}),
-        {name: _average_defined(values) for name, values in rates.items()},
+        {name: (theirs[name], _average_defined(values)) for name, values in rates.items()},
     )
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -235,27 +235,26 @@ class ClassResults:
         values = self._attach_labels(areas)
         return values | {"mean": np.float64(np.mean([values[c] for c in values if self._sizes[c]]))}
 
-    def iterate_curves(self) -> Iterator[tuple[Any, Curve]]:
-        """Yield each class's label and curve. One curve at a time bounds the memory."""
+    def map_curves(self, function: Callable[[Any, Curve], Value]) -> dict[Any, Value]:
+        """Apply a function to each class's label and curve. One curve at a time bounds memory."""
         labels = {row: label for label, row in self.rows.items()}
-        return ((labels[row], curve) for row, curve in self._detector.curves())
+        by_row = {row: function(labels[row], curve) for row, curve in self._detector.curves()}
+        return self._attach_labels(by_row)
 
-    def sort_by_column(self, by_label: dict[Any, Value]) -> dict[Any, Value]:
-        """Put the classes in the order of the tables' columns."""
-        return {label: by_label[label] for label in self.rows}
-
-    def iterate_operating_points(self) -> Iterator[tuple[Any, Array, Statistics]]:
-        """Yield each class's label, its rising scores, and the statistics of each score.
+    def list_operating_points(self) -> dict[Any, tuple[Array, Statistics]]:
+        """List each class's rising scores, and the statistics of each score.
 
         A score's statistics hold when it is the lowest one detected. The last score is infinity.
         """
-        for label, curve in self.iterate_curves():
-            scores, tps, fps = np.append(np.inf, curve.levels), curve.sums.tp, curve.sums.fp
-            if self._segments is not None and tps[-1] + fps[-1] < self._segments:
-                # The remaining segments have the score -inf.
-                scores, tps = np.append(scores, -np.inf), np.append(tps, self._sizes[label])
-                fps = np.append(fps, self._segments - self._sizes[label])
-            yield label, scores[::-1], self.build_statistics(label, tps[::-1], fps[::-1])
+        return self.map_curves(self._list_points)
+
+    def _list_points(self, label: Any, curve: Curve) -> tuple[Array, Statistics]:
+        scores, tps, fps = np.append(np.inf, curve.levels), curve.sums.tp, curve.sums.fp
+        if self._segments is not None and tps[-1] + fps[-1] < self._segments:
+            # The remaining segments have the score -inf.
+            scores, tps = np.append(scores, -np.inf), np.append(tps, self._sizes[label])
+            fps = np.append(fps, self._segments - self._sizes[label])
+        return scores[::-1], self.build_statistics(label, tps[::-1], fps[::-1])
 
     def build_statistics(self, label: Any, tps: Any, fps: Any) -> Statistics:
         """Build sed_scores_eval's "intermediate statistics" from hits and false positives."""
@@ -273,7 +272,7 @@ class ClassResults:
             )
         return statistics
 
-    def _attach_labels(self, values: Array) -> Values:
+    def _attach_labels(self, values: Any) -> dict[Any, Any]:
         return {label: values[row] for label, row in self.rows.items()}
 
 

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ...core.arrays import Array
-from ...core.measures import Sums, mean_of_defined, measure
+from ...core.measures import Sums, measure
 from ...criteria import PSDS
 from ...criteria.curves import Curve
 from ...errors import SettingError, check_range, listed
@@ -99,15 +99,13 @@ def fscore(
     f, precision, recall = map(results.get_values_and_averages, _RATES)
     tps, fps = map(results.get_values, ("tp", "fp"))
     if undetected := [label for label in tps if precision[label] == 0 == fps[label]]:
-        strict = {"the macro precision": precision["macro_average"]}
+        strict = precision["macro_average"]
         precision.update(dict.fromkeys(undetected, np.float64(1)))
-        average = mean_of_defined(np.array([precision[label] for label in tps]))
-        precision["macro_average"] = np.float64(average)
+        precision["macro_average"] = np.float64(np.nanmean([precision[label] for label in tps]))
         warn_if_flattering(
             "sed_scores_eval gives a precision of 1 to a class without detections: "
             f"{listed(undetected)}.",
-            dict.fromkeys(strict, average),
-            strict,
+            {"the macro precision": (precision["macro_average"], strict)},
         )
     statistics = {label: results.build_statistics(label, tps[label], fps[label]) for label in tps}
     hm = [] if incidence is None else [results.get_values_and_averages("hm")]
@@ -130,12 +128,9 @@ def best_fscore(
     gets the threshold infinity.
     """
     check_beta(beta)
-    results = comparison.score(quiet=True)  # `fscore` gives the warnings.
-    thresholds = results.sort_by_column(
-        {
-            label: _find_best_threshold(curve, min_precision, min_recall)
-            for label, curve in results.iterate_curves()
-        }
+    # `fscore` gives the warnings.
+    thresholds = comparison.score(quiet=True).map_curves(
+        lambda _, curve: _find_best_threshold(curve, min_precision, min_recall)
     )
     f, precision, recall, *rest = fscore(comparison, thresholds, incidence=incidence, scenes=scenes)
     return f, precision, recall, thresholds, *rest
@@ -144,12 +139,10 @@ def best_fscore(
 def fscore_curve(comparison: Comparison, *, beta: float = 1.0) -> Curves:
     """Compute each class's F, precision, recall, scores and statistics, sorted by score."""
     check_beta(beta)
-    results = comparison.score()
-    curves = {
+    return {
         label: (*map(_compute_rates(statistics).get, _RATES), scores, statistics)
-        for label, scores, statistics in results.iterate_operating_points()
+        for label, (scores, statistics) in comparison.score().list_operating_points().items()
     }
-    return results.sort_by_column(curves)
 
 
 def precision_recall_curve(comparison: Comparison) -> Curves:
@@ -301,9 +294,9 @@ def _compute_rates(statistics: Statistics) -> dict[str, Array]:
 def _compute_curves(results: ClassResults, y: str, x: str) -> Curves:
     """Compute each class's curve of two rates, with its scores and statistics, sorted by `x`."""
     curves = {}
-    for label, scores, statistics in results.iterate_operating_points():
+    for label, (scores, statistics) in results.list_operating_points().items():
         rates = _compute_rates(statistics)
         order = np.lexsort((rates[y], rates[x]))
         in_order = {k: v[order] if isinstance(v, np.ndarray) else v for k, v in statistics.items()}
         curves[label] = rates[y][order], rates[x][order], scores[order], in_order
-    return results.sort_by_column(curves)
+    return curves
