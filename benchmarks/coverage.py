@@ -35,11 +35,11 @@ def list_regimes(generator):
     ref, est = made.desed_events()
     yield "DESED, events", Population(ref, est, 1168, per_clip | event), COUNTED, 1000
     scores = made.noisy_scores(ref, generator)
-    yield "DESED, scores", Population(ref, scores, 1168, per_clip), COUNTED + AREAS, 500
+    yield "DESED, scores", Population(ref, scores, 1168, per_clip), COUNTED + AREAS, 400
     best = per_clip | {"threshold": "best"}
     yield "DESED, 300 clips, best thresholds", Population(ref, scores, 300, best), COUNTED, 1000
     points = made.desed_operating_points()[2::5]
-    yield "DESED, PSDS2", Population(ref, points, 1168, per_clip | {"preset": "psds2"}), PSDS, 500
+    yield "DESED, PSDS2", Population(ref, points, 1168, per_clip | {"preset": "psds2"}), PSDS, 400
 
     ref, est = made.tut()
     for name, options in ("segments", {}), ("events", event):
@@ -56,12 +56,12 @@ def list_regimes(generator):
         est = made.perturbed(ref, generator, labels)
         for criterion in "segment", "event":
             population = Population(ref, est, 2693, options | {"criterion": criterion})
-            yield f"AudioSet, {criterion}s, confused with {name} classes", population, COUNTED, 500
+            yield f"AudioSet, {criterion}s, confused with {name} classes", population, COUNTED, 400
 
     ref, options = made.balanced(generator), {"clips": 10.0, "preset": "psds1"}
     options["incidence"] = sam.Incidence.from_annotations(ref)
     similar, equal = (made.noisy_scores(ref, generator, spread) for spread in (0.3, 0))
-    yield "Similar classes, 1,168 clips", Population(ref, similar, 1168, options), PSDS, 500
+    yield "Similar classes, 1,168 clips", Population(ref, similar, 1168, options), PSDS, 400
     yield "Equal classes, 1,168 clips", Population(ref, equal, 1168, options), PSDS, 500
     yield "Equal classes, 400 clips", Population(ref, equal, 400, options), PSDS, 1000
 

@@ -142,7 +142,11 @@ def _can_be_tested(estimate: Estimate) -> bool:
 
 
 def _split_into_contributions(difference: Estimate) -> Array:
-    """Split a difference into one part per unit: its influence, plus its share of the rest."""
-    influences = -np.nan_to_num(difference.changes) * (1 - 1 / len(difference.units))
+    """Split a difference into one part per unit: its influence, plus its share of the rest.
+
+    Leaving out a large unit also shrinks the denominator, which the factor 1 - share undoes. The
+    parts of a difference in micro recall are then exactly each unit's difference in hits.
+    """
+    influences = -np.nan_to_num(difference.changes) * (1 - difference.shares)
     contributions: Array = influences + difference.shares * (difference.value - influences.sum())
     return contributions
