@@ -1,4 +1,6 @@
-"""What intervals cost on frame scores."""
+"""What intervals cost, compared with one scoring."""
+
+from functools import partial
 
 import numpy as np
 
@@ -9,6 +11,10 @@ from .inputs import HOP, desed, simulated_scores
 from .measuring import timed, within
 
 AREA = "macro.partial_auroc"
+
+
+def convert_to_dict(ref, est, **options):
+    return sam.evaluate(ref, est, **options).to_dict()
 
 
 def rows(folder):
@@ -24,6 +30,15 @@ def rows(folder):
         ours, _ = timed(lambda name=name: scored(bootstrap=1000).intervals[name])
         work = f"Interval of {what}, frame scores at 20 ms, 1,000 resamples"
         yield within(work, ours, "one scoring", plain, goal)
+
+    audioset = populations.audioset()
+    est = populations.perturbed(audioset, np.random.default_rng(0), audioset["event_label"])
+    for what, tables in ("DESED", desed()[:2]), ("AudioSet", (audioset, est)):
+        plain, ours = (
+            timed(partial(convert_to_dict, *tables, force=True, **method))[0]
+            for method in ({}, {"bootstrap": 1000})
+        )
+        yield within(f"Intervals of all values and classes, {what}", ours, "one scoring", plain, 3)
 
     sizes = []
     for clips in 1000, 10_000:
