@@ -89,7 +89,7 @@ def plot_differences(
     label = f"Difference in {format_name(ranking.measure)}" + " (points)" * is_percent
     if len(clearest) > len(order) - 1:
         label += f", {len(order) - 1} of {len(clearest):,} classes"
-    handles = {}
+    handles: dict[object, Artist] = {}
     for axes, system, table in zip(canvas.panels, systems, tables, strict=True):
         label_rows(axes, names)
         handles |= {handle.get_label(): handle for handle in _draw(axes, table.loc[order])}

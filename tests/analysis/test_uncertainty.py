@@ -42,6 +42,7 @@ CASES = {
     "event": (EVENTS, sam.Event(), "micro.substitution_rate"),
     "intersection": (EVENTS, sam.Intersection(), "macro.hm"),
     "areas": (SCORES, sam.Segment(0.5), "macro.partial_auroc"),
+    "event AP": (SCORES, sam.Event(1), "macro.average_precision"),
     "psds1": (SCORES, sam.PSDS(max_efpr=70), "psds"),
     "psds2": (SCORES, sam.PSDS(0.1, 0.1, 0.3, 0.5, 0.5, 400), "scene_psds"),
 }
