@@ -12,7 +12,7 @@ VENV_oldest = .venv-oldest
 BIN = $(CURDIR)/$(VENV_$(ENV))/bin
 INSTALL = -m pip install --quiet --upgrade --upgrade-strategy eager
 
-.PHONY: demo test test-oldest-extras lint bench clean
+.PHONY: demo test test-oldest-extras lint docs bench clean
 
 demo: .venv/installed
 	cd examples && ../.venv/bin/score-sed --ref ref.csv --est est.csv --incidence tut.json
@@ -29,11 +29,17 @@ lint: .venv-full/testable
 	.venv-full/bin/ruff format --check .
 	.venv-full/bin/mypy
 
+# A full build, because a partial one does not repeat the warnings of unchanged pages.
+docs: .venv-docs/installed
+	rm -rf build/docs
+	.venv-docs/bin/sphinx-build --quiet --fail-on-warning docs build/docs
+	@echo "Open build/docs/index.html in a browser."
+
 bench: .venv-oldest/testable
 	.venv-oldest/bin/python -m benchmarks $(ONLY)
 
 clean:
-	rm -rf .venv .venv-full .venv-oldest .venv-oldest-extras build *.egg-info
+	rm -rf .venv .venv-docs .venv-full .venv-oldest .venv-oldest-extras build *.egg-info
 
 %/bin/python:
 	$(PYTHON) -m venv $*
@@ -44,6 +50,10 @@ clean:
 
 .venv/testable: .venv/installed
 	.venv/bin/python $(INSTALL) -e '.[report,test]'
+	touch $@
+
+.venv-docs/installed: pyproject.toml setup.cfg | .venv-docs/bin/python
+	.venv-docs/bin/python $(INSTALL) -e '.[docs,report]'
 	touch $@
 
 .venv-full/testable: pyproject.toml setup.cfg | .venv-full/bin/python

@@ -11,14 +11,14 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 RELEASED_PAGES = sorted((ROOT / "tests/stored").glob("manual-*/*.md"))
 EXTRAS = ("torch", "distributed")  # an example that uses one runs where it is installed
 BLOCK = re.compile(r"^```(\w+)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
 
 def name_of(page):
-    return page.name
+    return page.relative_to(ROOT).as_posix().removeprefix("docs/")
 
 
 def has_examples(page):
@@ -39,15 +39,20 @@ def run_shell(block, cli, monkeypatch):
     return printed
 
 
-def run_page(text, cli, tmp_path, monkeypatch):
-    """A `text` block that follows an example holds lines of its output."""
+def run_page(text, cli, tmp_path, monkeypatch, is_tutorial=False):
+    """A `text` block that follows an example holds lines of its output.
+
+    Each example starts in the root folder, except in a tutorial, which is one shell session.
+    """
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     names, printed = {"__name__": "example"}, None
     for language, block in BLOCK.findall(text):
-        monkeypatch.chdir(tmp_path)
+        if not is_tutorial:
+            monkeypatch.chdir(tmp_path)
         if language == "text" and printed is not None:
             shown = [line for line in block.splitlines() if line.strip() not in ("", "...")]
             assert [line for line in shown if line not in printed.splitlines()] == [], printed
+            continue
         printed = None
         if language == "sh":
             printed = run_shell(block, cli, monkeypatch)
@@ -59,12 +64,17 @@ def run_page(text, cli, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("page", [page for page in PAGES if has_examples(page)], ids=name_of)
 def test_examples(page, cli, tmp_path, monkeypatch):
-    run_page(page.read_text(), cli, tmp_path, monkeypatch)
+    run_page(page.read_text(), cli, tmp_path, monkeypatch, page.parent.name == "tutorials")
 
 
 @pytest.mark.parametrize("page", RELEASED_PAGES, ids=lambda page: f"{page.parent.name}/{page.name}")
 def test_examples_of_earlier_releases(page, cli, tmp_path, monkeypatch):
     run_page(page.read_text(), cli, tmp_path, monkeypatch)
+
+
+def test_the_tutorial_shows_the_real_rules_file():
+    rules = (ROOT / "examples/rules.toml").read_text()
+    assert rules in (ROOT / "docs/tutorials/challenge.md").read_text()
 
 
 def test_an_example_that_shows_output_must_print_it(cli, tmp_path, monkeypatch):
