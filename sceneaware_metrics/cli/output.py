@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -17,11 +18,21 @@ from ..progress import listener
 
 BAD_DATA, BAD_USAGE, INTERRUPTED, CLOSED_PIPE = 1, 2, 130, 141
 SECONDS_BEFORE_BAR = 0.5  # so that quick runs never load rich
-FORMAT_BY_EXTENSION = {".json": "json", ".csv": "csv", ".md": "markdown", ".tex": "latex"}
-_OTHER_EXTENSIONS = {".gz", ".html", ".ods", ".pdf", ".png", ".tsv", ".xls", ".xlsx"}
+PIECES_AT_ONCE = 100
+FORMAT_BY_EXTENSION = {
+    ".json": "json",
+    ".csv": "csv",
+    ".md": "markdown",
+    ".tex": "latex",
+    ".html": "html",
+}
+_OTHER_EXTENSIONS = {".gz", ".ods", ".pdf", ".png", ".tsv", ".xls", ".xlsx"}
 
-Renderer = Callable[[str, Callable[[str], str]], str]
-"""Takes the name of a format and a function that makes text bold, and returns the output."""
+Renderer = Callable[[str, Callable[[str], str]], str | Iterable[str]]
+"""Takes the name of a format and a function that makes text bold, and returns the output.
+
+A large output can come in pieces.
+"""
 
 
 def tell(message: str) -> None:
@@ -62,12 +73,15 @@ def write_result(render: Renderer, format: str | None, output: str | None) -> No
         write_text(output, render(format, str))
         return
     is_styled = sys.stdout and sys.stdout.isatty() and not os.environ.get("NO_COLOR")
-    print_output(render(format, partial(click.style, bold=True) if is_styled else str))
+    text = render(format, partial(click.style, bold=True) if is_styled else str)
+    pieces = iter([text] if isinstance(text, str) else text)
+    while batch := "".join(islice(pieces, PIECES_AT_ONCE)):
+        print_output(batch)
 
 
 def shares_screen_with_stderr(format: str | None, output: str | None) -> bool:
-    """Tell whether the output is prose that lands among the messages, as on a terminal."""
-    if output is not None or format in ("json", "csv", "long-csv"):
+    """Tell whether the output is plain text that lands among the messages, as on a terminal."""
+    if output is not None or format not in (None, "text"):
         return False
     try:
         return os.path.sameopenfile(sys.stdout.fileno(), sys.stderr.fileno())

@@ -3,7 +3,9 @@
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import click
@@ -13,7 +15,7 @@ from ..api import Challenge, compare, read_pairs
 from ..atomic import write_text
 from ..errors import InputError, SettingError, counted, listed, quoted
 from ..readers import EventFiles, OperatingPoints, ScoreFiles, pair_paths
-from ..results import Leaderboard, to_csv
+from ..results import Leaderboard, to_csv, to_selection_table
 from ..scoring.options import Topic
 from ..scoring.postprocessing import System
 from ..submissions import Runs, Submission, assign_names, collect_submissions, get_path, list_folder
@@ -31,6 +33,7 @@ from .output import (
 
 CURVE_POINTS = 400
 EXTRA_FILES = {"report": ".html", "errors": ".csv", "curves": ".csv", "save_thresholds": ".json"}
+RAVEN_ENDING = ".selections.txt"
 SYSTEM_FLAGS = ("est", "scores", "operating_points", "submissions", "system")
 PER_SYSTEM = ("postprocess", "gate")
 
@@ -87,7 +90,14 @@ GROUPS[Topic.UNCERTAINTY.value].append(
 )
 GROUPS[Topic.OUTPUT.value] += [
     make_flag("--report", "FILE.html", "Write a report with plots."),
-    make_flag("--errors", "FILE.csv", "Write each false positive and each miss."),
+    make_flag(
+        "--audio-root", "FOLDER", "The recordings, to hear the errors in the report or Raven."
+    ),
+    make_flag(
+        "--errors",
+        "FILE.csv",
+        f"Write each false positive and each miss. NAME{RAVEN_ENDING} is a table for Raven.",
+    ),
     make_flag("--curves", "FILE.csv", "Write each class's measures by threshold."),
     make_flag(
         "--curve-points",
@@ -128,6 +138,7 @@ def score(
     format: str | None,
     output: str | None,
     curve_points: int | None,
+    audio_root: str | None,
     against: str | None,
     **values: Any,
 ) -> None:
@@ -151,6 +162,10 @@ def score(
         raise SettingError("--seed has no effect without --bootstrap.")
     if curve_points is not None and not files["curves"]:
         raise SettingError("--curve-points has no effect without --curves.")
+    if audio_root is not None and not (files["report"] or _is_for_raven(files["errors"])):
+        raise SettingError(
+            f"--audio-root has no effect without --report or --errors NAME{RAVEN_ENDING}."
+        )
 
     challenge = Challenge.load(rules) if rules else None
     references = challenge.files if challenge else [ref]
@@ -168,8 +183,9 @@ def score(
     check_extension(output)
     for name, extension in EXTRA_FILES.items():
         check_extension(files[name], "--" + name.replace("_", "-"), [extension])
-    write_report = _import_report() if files["report"] else None
-    if files["curves"] or write_report:
+    report = _import_report(audio_root is not None) if files["report"] or audio_root else None
+    audio = report.listening.AudioFolder(audio_root) if report and audio_root else None
+    if files["curves"] or files["report"]:
         options["curves"] = CURVE_POINTS if curve_points is None else curve_points or True
 
     named: dict[str, Any] = {submission.name: submission for submission in submissions}
@@ -189,15 +205,23 @@ def score(
         say("Notice", f"There are no differences, because {against} could not be scored.")
         against = None
     if board.results:
-        _write_extra_files(board, files)
-        if write_report:
-            write_report(board, files["report"], against=against)
-    write_result(partial(board.render, against=against), format, output)
+        _write_extra_files(board, files, audio.find if audio else str)
+        if report and files["report"]:
+            report.write_report(board, files["report"], against=against, audio_root=audio)
+    write_result(partial(_render, board, against), format, output)
     _say_notices(board)
+    if audio:
+        say("Notice", *audio.list_notices())
     if not shares_screen_with_stderr(format, output):  # there, the output has just named them
         say("Error", *(f"{each.system} is not ranked: {each.message}" for each in board.failures))
     if board.failures:
         context.exit(BAD_DATA)
+
+
+def _render(
+    board: Leaderboard, against: str | None, format: str, bold: Callable[[str], str]
+) -> str | Iterable[str]:
+    return board.stream_json(against) if format == "json" else board.render(format, bold, against)
 
 
 def _collect(
@@ -253,18 +277,25 @@ def _assign_files(
     return assigned
 
 
-def _import_report() -> Callable[..., None]:
+def _is_for_raven(path: str | None) -> bool:
+    return (path or "").lower().endswith(RAVEN_ENDING)
+
+
+def _import_report(with_audio: bool) -> ModuleType:
     try:
-        from ..report import write_report
+        if with_audio:
+            import_module("soundfile")
+        return import_module("..report", __package__)
     except ModuleNotFoundError as error:
         raise InputError(
-            f"--report needs the report extra ({error.name} is missing). In a clone of "
-            'sceneaware-metrics, run: pip install ".[report]"'
+            f"{'--audio-root' if with_audio else '--report'} needs the report extra ({error.name} "
+            'is missing). In a clone of sceneaware-metrics, run: pip install ".[report]"'
         ) from None
-    return write_report
 
 
-def _write_extra_files(board: Leaderboard, files: dict[str, str | None]) -> None:
+def _write_extra_files(
+    board: Leaderboard, files: dict[str, str | None], find_audio: Callable[[str], object]
+) -> None:
     """Write the errors, curves and thresholds. Nothing is written if any of them is refused."""
     tables = {path: _join_tables(board, n) for n in ("errors", "curves") if (path := files[n])}
     if path := files["save_thresholds"]:
@@ -272,7 +303,8 @@ def _write_extra_files(board: Leaderboard, files: dict[str, str | None]) -> None
             raise SettingError("--save-thresholds takes one system and one preset.")
         board.results[0].save_thresholds(path)
     for path, table in tables.items():
-        write_text(path, to_csv(table))
+        is_selections = path == files["errors"] and _is_for_raven(path)
+        write_text(path, to_selection_table(table, find_audio) if is_selections else to_csv(table))
 
 
 def _join_tables(board: Leaderboard, name: str) -> pd.DataFrame:

@@ -1,7 +1,7 @@
 """One self-contained HTML page: the rankings, then each system's tables and plots."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import count
 from numbers import Integral
@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from ..analysis.causes import choose_gain_measure
 from ..atomic import write_text
 from ..core.measures import is_threshold_free, lower_is_better
-from ..errors import SettingError, escape_controls, quoted
+from ..errors import SettingError, escape_controls, quoted, warn_about
 from ..readers import FilePath
 from ..results.leaderboard import Leaderboard, Ranking
 from ..results.markup import Section, to_html
@@ -45,6 +45,7 @@ from .causes import plot_boundaries, plot_causes, plot_confusions, plot_recall_b
 from .curves import plot_psd_roc, plot_threshold_curves
 from .differences import plot_differences
 from .false_positives import plot_false_positives
+from .listening import MOST_MEGABYTES, AudioFolder, Excerpt, Excerpts
 from .rates import plot_class_overview, plot_class_scores, plot_leaderboard
 from .text import (
     drawing_lock,
@@ -124,6 +125,7 @@ class _System(NamedTuple):
     tables: list[Section]
     notices: list[str]
     signature: str
+    excerpts: Sequence[Excerpt] = ()
 
 
 class _Chapter(NamedTuple):
@@ -142,6 +144,7 @@ def write_report(
     path: FilePath,
     detailed: int | None = DETAILED,
     against: str | None = None,
+    audio_root: FilePath | AudioFolder | None = None,
 ) -> None:
     """Write one HTML page that needs no other file. The same input gives the same bytes.
 
@@ -151,6 +154,7 @@ def write_report(
         detailed: How many of the best systems of each ranking get plots, or None for all.
         against: The system that the plot of differences compares the others with, in place of the
             best one. It also adds the tables of those differences.
+        audio_root: The folder of the recordings, to show and play excerpts of the worst errors.
 
     >>> from pathlib import Path
     >>> from tempfile import TemporaryDirectory
@@ -166,7 +170,10 @@ def write_report(
         raise SettingError(f"detailed must be at least 0, or None for all, not {quoted(detailed)}.")
     board = Leaderboard([scored]) if isinstance(scored, Result) else scored
     compared = [] if against is None else board.select_rankings(against)
-    numbers = count(1)
+    numbers, excerpts = count(1), None
+    if audio_root is not None:
+        folder = audio_root if isinstance(audio_root, AudioFolder) else AudioFolder(audio_root)
+        excerpts = Excerpts(folder, _to_inline_svg)
     defaults = dict(dict.items(matplotlib.rcParamsDefault))  # any other access starts a backend
     del defaults["backend"], defaults["interactive"]
     with use_settings(defaults):  # so that no matplotlibrc changes the page
@@ -176,7 +183,12 @@ def write_report(
             rankings = [ranking for ranking in rankings if ranking.runs]
         chapters = [
             _build_chapter(
-                board, ranking, detailed, against if ranking in compared else None, numbers
+                board,
+                ranking,
+                detailed,
+                against if ranking in compared else None,
+                numbers,
+                excerpts,
             )
             for ranking in rankings
         ]
@@ -195,10 +207,14 @@ def write_report(
         failures=describe_failures(board.failures),
         scales={_name_severity_scale(result) for result in board.results},
         html=lambda *sections: Markup(to_html(sections)),
+        excerpts=excerpts,
+        most_megabytes=MOST_MEGABYTES,
         most_rows=MOST_ROWS,
         version=VERSION,
     )
     write_text(path, page + "\n")
+    if excerpts:
+        warn_about(folder.list_notices())
 
 
 def _build_chapter(
@@ -207,6 +223,7 @@ def _build_chapter(
     detailed: int | None,
     against: str | None,
     numbers: Iterator[int],
+    excerpts: Excerpts | None,
 ) -> _Chapter:
     """Build a ranking's tables and plots, and those of its systems. `numbers` numbers figures."""
     table, *notes = tabulate_ranking(ranking)
@@ -221,11 +238,19 @@ def _build_chapter(
             by_class.append(tabulate_classes_by_system(ranking))
         if against is not None:
             by_class += tabulate_differences(ranking, against)
-    for place, (system, mean) in enumerate(ranking.table[["system", "value"]].to_numpy()):
-        runs = sorted(ranking.runs.get(system, []), key=lambda run: abs(run.value - mean))
+    all_runs = [
+        sorted(ranking.runs.get(system, []), key=lambda run: abs(run.value - mean))
+        for system, mean in ranking.table[["system", "value"]].to_numpy()
+    ]
+    typical_runs = [runs[0] for runs in all_runs if runs]
+    for place, runs in enumerate(all_runs):
         is_detailed = detailed is None or place < detailed
         remark = f"nearest to the mean of {len(runs)} runs" if len(runs) > 1 else ""
-        systems += [_build_system(run, remark, is_detailed, numbers) for run in runs[:1]]
+        for run in runs[:1]:
+            heard = [*excerpts.make(run, typical_runs)] if excerpts and is_detailed else []
+            systems.append(
+                _build_system(run, remark, is_detailed, numbers)._replace(excerpts=heard)
+            )
         systems += [_build_system(run, "", False, numbers) for run in runs[1:]]
     return _Chapter(table.title, sections, by_class, pictures, systems)
 
@@ -303,14 +328,14 @@ def _draw_pictures(
     for draw, title, caption in plots:
         with suppress(NothingToPlot):
             figure, number = draw(*arguments), next(numbers)
-            svg = Markup(_to_inline_svg(figure, str(number)))
+            svg = _to_inline_svg(figure, str(number))
             pictures.append(_Picture(number, title, caption, svg))
     return pictures
 
 
-def _to_inline_svg(figure: Figure, salt: str) -> str:
+def _to_inline_svg(figure: Figure, salt: str) -> Markup:
     """Write SVG for a page: without a prolog, namespaces, indentation, or ids that would repeat."""
     root, _, body = to_svg(figure, salt).partition("<svg ")[2].partition(">")
     root = re.sub(r'xmlns\S*="[^"]*" ', "", root)
     body = re.sub(r'<g id="[^"]*"', "<g", body)
-    return f"<svg {root}>" + re.sub(r" *\n *", " ", body)
+    return Markup(f"<svg {root}>" + re.sub(r" *\n *", " ", body))

@@ -200,16 +200,21 @@ def _draw_clip(
     label_rows(axes, classes or ["no events"])
     axes.ticklabel_format(axis="x", useOffset=False, style="plain")
     axes.hlines(np.arange(len(classes) - 1) + 0.5, *stretch, color=PALE, linewidth=0.7)
-    narrowest = (stretch[1] - stretch[0]) * _NARROWEST_BAR
     for kind in _BARS:
         for name, lane in bars[bars["error"] == kind].groupby("class"):
-            times = _join_bars(lane.sort_values("onset"), narrowest)
-            axes.add_line(_make_line(kind, times, classes.index(str(name))))
+            place = classes.index(str(name)) + _BARS[kind][0]
+            draw_bars(axes, kind, lane, place, stretch[1] - stretch[0])
 
 
-def _make_line(kind: str, times: Array, lane: int = 0) -> Line2D:
-    shift, style = _BARS[kind]
-    return Line2D(times, np.full(len(times), lane + shift), **_BAR_DEFAULTS | style)
+def draw_bars(axes: Axes, kind: str, bars: pd.DataFrame, place: float, seconds: float) -> None:
+    """Draw one kind of bars at a place on the y axis. The x axis spans so many `seconds`."""
+    if len(bars):
+        times = _join_bars(bars.sort_values("onset"), seconds * _NARROWEST_BAR)
+        axes.add_line(_make_line(kind, times, place))
+
+
+def _make_line(kind: str, times: Array, place: float = 0) -> Line2D:
+    return Line2D(times, np.full(len(times), place), **_BAR_DEFAULTS | _BARS[kind][1])
 
 
 def _join_bars(bars: pd.DataFrame, narrowest: float) -> Array:

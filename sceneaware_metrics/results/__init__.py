@@ -5,7 +5,7 @@ those as a list of `Section`s, which `markup` and `terminal` write for people to
 writes JSON and CSV for programs.
 """
 
-from .export import CSV_FORMATS, FORMATS, to_csv, to_json
+from .export import CSV_FORMATS, FORMATS, to_csv, to_json, to_selection_table
 from .leaderboard import COMBINED, Failure, Leaderboard
 from .markup import Section, markdown_table, to_html
 from .result import Result
@@ -29,5 +29,6 @@ __all__ = [
     "to_csv",
     "to_html",
     "to_json",
+    "to_selection_table",
     "to_text",
 ]

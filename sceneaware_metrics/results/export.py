@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+import csv
 import json
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import repeat
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
+from ..core.arrays import Array
 from ..core.measures import AVERAGES, COUNTS, PSDS_VALUES
+from ..core.names import index_names
 from ..errors import SettingError, listed
 from ..scoring.evaluation import Signature, joint_system_fields
-from .markup import Section, to_latex, to_markdown
+from .markup import Section, to_latex, to_markdown, to_page
 from .terminal import to_text
 from .titles import format_counting_criterion
 
@@ -23,7 +27,7 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 1
 CSV_FORMATS = ("csv", "long-csv")
-FORMATS = ("text", "json", *CSV_FORMATS, "markdown", "latex")
+FORMATS = ("text", "json", *CSV_FORMATS, "markdown", "latex", "html")
 RANK_COLUMNS = ("rank", "f_rank", "hm_rank", "rank_low", "rank_high")
 RANKING_COLUMNS = [
     "preset", "rank", "system", "rank_by", "value", "low", "high", "p_value",
@@ -56,6 +60,9 @@ _WIDE_COLUMNS = (
 _WHOLE_NUMBERS = (*COUNTS, *RANK_COLUMNS, "runs", "events")
 _INDENTED_LEVELS = 4
 _FORMULA_STARTS = tuple("=+-@\t\r")
+_encode_json = json.JSONEncoder(allow_nan=False, check_circular=False).encode
+_RAVEN_HIGH_HERTZ = 8000
+"""Raven needs a frequency range, which errors lack. This one suits rates from 16 kHz upwards."""
 
 Record = dict[str, Any]
 
@@ -66,29 +73,33 @@ def render_sections(sections: Iterable[Section], format: str, bold: Callable[[st
         raise SettingError(f"The format must be one of {listed(FORMATS)}.")
     if format == "text":
         return to_text(sections, bold)
-    return to_markdown(sections) if format == "markdown" else to_latex(sections)
+    return {"markdown": to_markdown, "latex": to_latex, "html": to_page}[format](sections)
 
 
 def to_json(content: Record) -> str:
     """Write JSON with one line per class or scene. The `indent` of `json.dumps` is far slower."""
-    encode = json.JSONEncoder(allow_nan=False, check_circular=False).encode
-
-    def write(value: Any, level: int) -> str:
-        if level == _INDENTED_LEVELS or not isinstance(value, dict | list) or not value:
-            return encode(value)
-        if isinstance(value, dict):
-            opening, closing = "{", "}"
-            parts = [f"{encode(str(key))}: {write(item, level + 1)}" for key, item in value.items()]
-        else:
-            opening, closing = "[", "]"
-            parts = [write(item, level + 1) for item in value]
-        new_line = "\n" + " " * level
-        return f"{opening}{new_line} {f',{new_line} '.join(parts)}{new_line}{closing}"
-
-    return write(content, 0) + "\n"
+    return "".join(stream_json(content))
 
 
-def to_csv(frame: pd.DataFrame) -> str:
+def stream_json(value: Any, level: int = 0) -> Iterator[str]:
+    """Yield JSON piece by piece. An iterator of (key, item) stands for a dict too large to hold."""
+    if level == _INDENTED_LEVELS or not isinstance(value, dict | list | Iterator) or not value:
+        yield _encode_json(value)
+        return
+    if isinstance(value, list):
+        brackets, entries = "[]", (("", item) for item in value)
+    else:
+        pairs = value.items() if isinstance(value, dict) else value
+        brackets, entries = "{}", ((f"{_encode_json(str(key))}: ", item) for key, item in pairs)
+    new_line, separator = "\n" + " " * level, brackets[0]
+    for key, item in entries:
+        yield f"{separator}{new_line} {key}"
+        yield from stream_json(item, level + 1)
+        separator = ","
+    yield new_line + brackets[1] + ("" if level else "\n")
+
+
+def to_csv(frame: pd.DataFrame, **dialect: Any) -> str:
     """Write CSV. Text that starts like a spreadsheet formula gets an apostrophe, and stays text."""
     columns = {}
     for index, (name, column) in enumerate(frame.reset_index(drop=True).items()):
@@ -100,31 +111,59 @@ def to_csv(frame: pd.DataFrame) -> str:
             column[is_formula] = "'" + column[is_formula]
         columns[index] = column
     header = [*map(_quote, frame.columns)]
-    return pd.DataFrame(columns).to_csv(index=False, header=header, lineterminator="\n")
+    text: str = pd.DataFrame(columns).to_csv(
+        index=False, header=header, lineterminator="\n", **dialect
+    )
+    return text
+
+
+def to_selection_table(errors: pd.DataFrame, find_file: Callable[[str], object]) -> str:
+    """Write errors as a Raven selection table. `find_file` returns a clip's audio file, or None.
+
+    Raven opens the files itself if a table has `Begin Path` and `File Offset (s)`. An error without
+    times is a point at the start of its file.
+    """
+    paths = {clip: str(find_file(clip) or clip) for clip in errors["clip"].unique()}
+    onset = errors["onset"].fillna(0)
+    table = pd.DataFrame(
+        {
+            "Selection": range(1, len(errors) + 1),
+            "View": "Spectrogram 1",
+            "Channel": 1,
+            "Begin Time (s)": onset,
+            "End Time (s)": errors["offset"].fillna(0),
+            "Low Freq (Hz)": 0,
+            "High Freq (Hz)": _RAVEN_HIGH_HERTZ,
+            "Begin Path": errors["clip"].map(paths),
+            "File Offset (s)": onset,
+            "Annotation": errors["class"],
+        }
+    ).join(errors.drop(columns=["clip", "class", "onset", "offset"]).rename(columns=str.capitalize))
+    # Raven knows no quoting, so a name cannot keep a tab or a line break.
+    table = table.replace(r"[\t\r\n]", " ", regex=True)
+    return to_csv(table, sep="\t", quoting=csv.QUOTE_NONE, quotechar=None)
 
 
 def _quote(cell: Any) -> Any:
     return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
 
 
-def leaderboard_to_dict(board: Leaderboard, against: str | None) -> Record:
+def leaderboard_to_dict(
+    board: Leaderboard, against: str | None, is_streamed: bool = False
+) -> Record:
     """Convert a leaderboard to the content of its JSON."""
     return {
         "format_version": FORMAT_VERSION,
-        "results": [*map(result_to_dict, board.results)],
+        "results": [result_to_dict(result, is_streamed) for result in board.results],
         "ranking": [row for ranking in board.rankings for row in to_records(ranking.table)],
         "differences": None if against is None else to_records(board.differences(against)),
         "failures": [failure._asdict() for failure in board.failures],
     }
 
 
-def result_to_dict(result: Result) -> Record:
-    """Convert a result to its entry in the JSON."""
-    cells = result.by_scene_class
-    scenes, labels = (cells.index.get_level_values(level).tolist() for level in (0, 1))
-    by_scene_class: Record = {scene: {} for scene in result.reference.scenes}
-    for scene, label, cell in zip(scenes, labels, to_records(cells), strict=True):
-        by_scene_class[scene][label] = cell
+def result_to_dict(result: Result, is_streamed: bool = False) -> Record:
+    """Convert a result to its entry in the JSON. If it `is_streamed`, that is for `stream_json`."""
+    cells = _stream_cells(result)
     return {
         "system": result.system,
         "run": result.run,
@@ -135,7 +174,7 @@ def result_to_dict(result: Result) -> Record:
         "by_class": to_records_by_index(result.by_class),
         "by_scene": to_records_by_index(result.by_scene),
         "by": {column: to_records_by_index(result.by(column)) for column in result.rules.by},
-        "by_scene_class": by_scene_class,
+        "by_scene_class": cells if is_streamed and result.reference.scenes else dict(cells),
         "conflicts": to_records(result.conflicts),
         "causes": to_records_by_index(result.causes) if result.is_diagnosed else None,
         "notices": list(result.notices),
@@ -158,17 +197,35 @@ def _nest_intervals(table: pd.DataFrame) -> dict[str, Record]:
     }
 
 
-def to_records(frame: pd.DataFrame) -> list[Record]:
+def _stream_cells(result: Result) -> Iterator[tuple[str, Record]]:
+    """Yield each scene with the cells of its classes. There can be millions of cells in all."""
+    matrices, labels = result.list_cell_matrices(), sorted(result.classes)
+    order = index_names(labels, result.classes)
+    for row, scene in enumerate(result.reference.scenes):
+        columns = {name: matrix[row, order] for name, matrix in matrices.items()}
+        yield scene, dict(zip(labels, to_records(cast_whole_counts(columns)), strict=True))
+
+
+def cast_whole_counts(columns: dict[str, Array]) -> dict[str, Array]:
+    """Give integers to each column of counts that are all whole."""
+    return columns | {
+        name: values.astype(np.int64)
+        for name, values in columns.items()
+        if name in COUNTS and (values % 1 == 0).all()
+    }
+
+
+def to_records(table: pd.DataFrame | dict[str, Array]) -> list[Record]:
     """Convert each row to a dict of values that JSON can hold."""
     columns = (
         column.tolist()
         if column.dtype.kind in "biu"
         else map(_to_json_value, repeat(name), column.tolist())
-        for name, column in frame.items()
+        for name, column in table.items()
     )
     rows = zip(*columns, strict=True)
     # There can be a million rows, so this avoids a loop in Python.
-    return list(map(dict, map(zip, repeat(frame.columns.tolist()), rows)))
+    return list(map(dict, map(zip, repeat([*table]), rows)))
 
 
 def to_records_by_index(frame: pd.DataFrame) -> dict[Any, Record]:

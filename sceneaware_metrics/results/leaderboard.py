@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -29,12 +29,12 @@ from .export import (
     RANKING_COLUMNS,
     leaderboard_to_dict,
     render_sections,
+    stream_json,
     tabulate_leaderboard,
     to_csv,
-    to_json,
 )
 from .markup import to_html
-from .ranking_tables import describe_leaderboard
+from .ranking_tables import describe_failures, describe_leaderboard
 from .result import Result
 from .titles import SIDE_MEASURES
 
@@ -149,23 +149,34 @@ class Leaderboard:
     def render(
         self, format: str = "text", bold: Callable[[str], str] = str, against: str | None = None
     ) -> str:
-        """Return the command's output: "text", "json", "csv", "long-csv", "markdown" or "latex".
+        """Return the command's output in one of its formats.
+
+        They are "text", "json", "csv", "long-csv", "markdown", "latex" or "html".
+
+        "html" is a page to publish: it has the ranking alone, and nothing about the reference. Only
+        "text" and "json" say why a system failed, because that can reveal paths and clip names.
 
         `against` adds the `differences` from that system. A CSV file has room for one table, so
         there they take the place of the ranking.
         """
         if format == "json":
-            return to_json(self.to_dict(against))
+            return "".join(self.stream_json(against))
         if format in CSV_FORMATS:
             if against is not None:
                 return to_csv(self.differences(against))
             return to_csv(tabulate_leaderboard(self, format))
-        return render_sections(describe_leaderboard(self, against), format, bold)
+        sections = describe_leaderboard(self, against, only_ranks=format == "html")
+        sections += describe_failures(self.failures, with_reasons=format == "text")
+        return render_sections(sections, format, bold)
+
+    def stream_json(self, against: str | None = None) -> Iterator[str]:
+        """Yield the command's JSON piece by piece, which takes far less memory than `render`."""
+        return stream_json(leaderboard_to_dict(self, against, is_streamed=True))
 
     __repr__ = render
 
     def _repr_html_(self) -> str:
-        return to_html(describe_leaderboard(self))
+        return to_html(describe_leaderboard(self) + describe_failures(self.failures, True))
 
 
 @dataclass(eq=False)

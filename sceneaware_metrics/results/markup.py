@@ -21,6 +21,24 @@ _LATEX_ESCAPES = str.maketrans(
     | {"±": r"$\pm$", "†": r"$\dagger$", "×": r"$\times$"}  # noqa: RUF001
     | {"[": "{[}", "]": "{]}", "*": "{*}"}  # after a row's \\ these would be its arguments
 )
+_PAGE_START = """<!DOCTYPE html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<title>Results</title>
+<style>
+body { max-width: 60rem; margin: 2.5rem auto; padding: 0 1.25rem; font: 15px/1.5 sans-serif; }
+div { overflow-x: auto; }
+h4 { margin: 1.6rem 0 .4rem; font-size: 1.15rem; }
+p { margin: .3rem 0; color: #555; font-size: 13px; }
+table { margin: .8rem 0; border-block: 1.5px solid; border-collapse: collapse; }
+thead { border-bottom: 1px solid; }
+th, td { padding: .3rem .9rem; vertical-align: top; font-variant-numeric: tabular-nums; }
+tbody tr:nth-child(even) { background: #f5f5f5; }
+</style>
+<h1>Results</h1>
+"""
 
 
 class Cell(str):
@@ -148,6 +166,11 @@ def to_html(sections: Iterable[Section]) -> str:
         parts += [f"<p>{_escape_html(note)}</p>" for note in section.notes]
     # The classes keep a notebook from typesetting names with $ as mathematics.
     return '<div class="tex2jax_ignore mathjax_ignore">' + "\n".join(parts) + "</div>"
+
+
+def to_page(sections: Iterable[Section]) -> str:
+    """Write sections as a web page that needs no other file. Asides are left out."""
+    return f"{_PAGE_START}{to_html(each for each in sections if not each.is_aside)}\n</html>\n"
 
 
 def _write_html_row(tag: str, row: Sequence[str], alignments: list[str]) -> str:

@@ -46,13 +46,20 @@ Row = Mapping[Any, Any]
 """A row of `Ranking.table`."""
 
 
-def describe_leaderboard(board: Leaderboard, against: str | None = None) -> list[Section]:
-    """List one table of all systems and presets. A single system is also shown in full."""
+def describe_leaderboard(
+    board: Leaderboard, against: str | None = None, only_ranks: bool = False
+) -> list[Section]:
+    """List one table of all systems and presets. A single system is also shown in full.
+
+    `only_ranks` leaves out the counts, causes and classes, which describe the reference.
+    """
     sections = []
     if len(board.rankings) > 1:
         sections += tabulate_presets(board)
-    elif board.rankings and not board.is_single:
+    elif board.rankings and (only_ranks or not board.is_single):
         sections += tabulate_ranking(board.rankings[0])
+    if only_ranks:
+        return sections
     if board.is_single:
         sections += [section for result in board.results for section in describe_result(result)]
     else:
@@ -64,13 +71,16 @@ def describe_leaderboard(board: Leaderboard, against: str | None = None) -> list
             sections += tabulate_differences(ranking, against)
     if not board.is_single:
         sections.sort(key=lambda section: section.is_aside)
-    return sections + describe_failures(board.failures)
+    return sections
 
 
-def describe_failures(failures: Sequence[Failure]) -> list[Section]:
-    """List the systems that could not be scored, if there are any."""
+def describe_failures(failures: Sequence[Failure], with_reasons: bool = False) -> list[Section]:
+    """List the systems that could not be scored, if there are any.
+
+    A reason can hold local paths and the names of hidden clips, so it is not for publishing.
+    """
     lines = [
-        f"{system} ({preset}): {message}" if preset else f"{system}: {message}"
+        system + (f" ({preset})" if preset else "") + (f": {message}" if with_reasons else "")
         for system, preset, message in failures
     ]
     return [Section("Not ranked", lines)] if lines else []
@@ -129,6 +139,14 @@ def tabulate_presets(board: Leaderboard) -> list[Section]:
     """Build a table with a row per system and a column per preset, followed by the signatures."""
     rankings, systems = board.rankings, [*board.run_counts]
     columns = [("System", [_mark_system(system, rankings) for system in systems])]
+    if (
+        rankings[-1].weights and not board.is_single
+    ):  # without a total, each preset has its own order
+        ranks = dict(zip(rankings[-1].systems, rankings[-1].table["rank"], strict=True))
+        columns.insert(
+            0, ("#", [format_value("tp", ranks.get(name, math.nan)) for name in systems])
+        )
+    names = len(columns)
     columns += _build_runs_column([*board.run_counts.values()]).items()
     notes = []
     for ranking in rankings:
@@ -143,7 +161,7 @@ def tabulate_presets(board: Leaderboard) -> list[Section]:
         notes.append("Below each value is its 95 % interval.")
     notes += _list_notes(rankings)
     header, cells = zip(*columns, strict=True)
-    table = Section("", (), header, [*zip(*cells, strict=True)], notes=notes)
+    table = Section("", (), header, [*zip(*cells, strict=True)], names, notes)
     if board.is_single:
         return [table]
     signatures = [

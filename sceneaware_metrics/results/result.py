@@ -14,15 +14,16 @@ import pandas as pd
 from ..analysis.causes import CAUSES, Causes
 from ..analysis.intervals import Uncertainty
 from ..core.arrays import Array
-from ..core.counts import FALSE_ALARM, MISS
+from ..core.counts import MISS
 from ..core.measures import COUNTS, RATES, Sums, mean_of_defined, measure
 from ..core.names import as_text, index_names
+from ..core.timebase import as_decimal
 from ..errors import SettingError
 from ..readers import FilePath
 from ..scoring.evaluation import Evaluation
 from ..scoring.postprocessing import Postprocess
 from ..scoring.presets import Preset
-from .export import result_to_dict
+from .export import cast_whole_counts, result_to_dict
 from .markup import to_html
 from .summary import describe_result
 from .terminal import to_text
@@ -250,14 +251,18 @@ class Result:
         """
         names = [self.reference.scenes, self.classes]
         index = pd.MultiIndex.from_product(names, names=["scene", "class"])
-        cells = self.evaluation.totals.by_scene_class
-        counts = {name: getattr(cells, name)[: len(index)] for name in ("tp", "fp", "fn")}
-        frame = _to_frame(counts, index).assign(present=None)
-        if (plausibility := self.reference.plausibility(self.classes)) is not None:
-            frame["present"] = plausibility.ravel() > 0
-            if _is_graded(plausibility):
-                frame["plausibility"] = plausibility.ravel()
-        return frame.sort_index()
+        columns = {name: values.ravel() for name, values in self.list_cell_matrices().items()}
+        return _to_frame(columns, index).sort_index()
+
+    def list_cell_matrices(self) -> dict[str, Array]:
+        """List the columns of `by_scene_class` as matrices of scenes x `classes`."""
+        shape = len(self.reference.scenes), len(self.classes)
+        cells, size = self.evaluation.totals.by_scene_class, shape[0] * shape[1]
+        matrices = {name: getattr(cells, name)[:size].reshape(shape) for name in ("tp", "fp", "fn")}
+        if (plausibility := self.reference.plausibility(self.classes)) is None:
+            return matrices | {"present": np.broadcast_to(np.array(None), shape)}
+        matrices["present"] = plausibility > 0
+        return matrices | ({"plausibility": plausibility} if _is_graded(plausibility) else {})
 
     @cached_property
     def conflicts(self) -> pd.DataFrame:
@@ -279,18 +284,14 @@ class Result:
     def errors(self) -> pd.DataFrame:
         """Each false positive and miss, severe and longest first. `count` sums to the totals.
 
+        For frame scores or confidences, `score` is the class's highest score during the error.
         Under a graded incidence, `severity` is the fraction of a false positive that is severe,
         and it is called severe from one half upwards. `diagnose=True` adds each error's `cause`.
         """
         totals, reference = self.evaluation.totals, self.reference
-        counts = totals.counts
-        (rows,) = np.isin(counts.outcome, (FALSE_ALARM, MISS)).nonzero()
+        counts, rows = totals.counts, self.evaluation.error_rows
         where, is_miss = counts.where[rows], counts.outcome[rows] == MISS
         severity = np.zeros(len(rows)) if totals.severity is None else totals.severity[rows]
-        order = np.lexsort(
-            (where.label, where.onset, where.clip, where.onset - where.offset, -severity, is_miss)
-        )
-        rows, where, is_miss, severity = rows[order], where[order], is_miss[order], severity[order]
         events = reference.to_frame(where, self.classes)
         if not self.rules.criterion.needs_times:
             events[["onset", "offset"]] = np.nan
@@ -304,6 +305,8 @@ class Result:
             "offset": events["offset"],
             "count": counts.amount[rows].astype(np.int64),
         }
+        if (scores := self.evaluation.error_scores) is not None:
+            columns["score"] = as_decimal(scores.peaks[rows])
         if reference.regions:
             columns["region"] = np.array(reference.clips, dtype=object)[where.clip]
         if _is_graded(severity):
@@ -441,12 +444,7 @@ def _to_numbers(measures: dict[str, Any]) -> dict[str, float]:
 
 def _to_frame(columns: dict[str, Array], index: pd.Index[Any] | None = None) -> pd.DataFrame:
     """Build a DataFrame in which each column of whole counts has integers."""
-    whole = {
-        name: values.astype(np.int64)
-        for name, values in columns.items()
-        if name in COUNTS and (values % 1 == 0).all()
-    }
-    return pd.DataFrame(columns | whole, index)
+    return pd.DataFrame(cast_whole_counts(columns), index)
 
 
 def _stack_classes(by_class: dict[str, dict[str, Array]]) -> pd.DataFrame:

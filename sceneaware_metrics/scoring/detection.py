@@ -1,20 +1,23 @@
 """Apply a system's post-processing, to get its detections or to try all thresholds at once."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from ..core.annotations import Annotations
-from ..core.arrays import Array
+from ..core.arrays import Array, append_value
 from ..core.boxes import Boxes, BoxFinder
 from ..core.clips import match_scenes
-from ..core.counts import FALSE_ALARM, MISS, Counts
+from ..core.counts import FALSE_ALARM, MISS, Counts, Truth
 from ..core.events import NO_EVENTS, Events
 from ..core.frames import plan_flattening
 from ..core.measures import AREAS
 from ..core.names import Vocabulary, match_clips, per_class
-from ..core.spans import merge_events
+from ..core.spans import Axis, CellAxis, merge_events, upper_envelope
 from ..core.threads import Output, map_in_threads
 from ..core.tracks import DEFAULT_THRESHOLD, Confidences, ScoredOutput, Tracks
 from ..criteria.areas import PARTIAL_FPR, class_areas
@@ -33,6 +36,13 @@ GateFactors = Callable[[Array, Array | int], Array]
 """Takes clips and classes, and returns the factor by which a gate multiplies their scores."""
 
 
+class ScoreCurve(NamedTuple):
+    """A class's score in a part of a clip: `scores[i]` holds from `starts[i]` to the next start."""
+
+    starts: Array
+    scores: Array
+
+
 class Detector:
     """An aligned output under its post-processing. It is all that refers to the system's scores.
 
@@ -45,6 +55,9 @@ class Detector:
         filters: The length of each class's median filter, for frame scores.
         boxes: The settings of each class's bounding boxes, if `output` consists of those.
     """
+
+    has_values = True
+    """Whether `output` holds the system's scores, and not only their times."""
 
     def __init__(self, aligned: Aligned, system: System, rules: Rules) -> None:
         self.aligned, self.system, self.rules = aligned, system, rules
@@ -293,6 +306,65 @@ class Detector:
         if self._gate:
             return events[self._gate(events.clip, events.label) > DEFAULT_THRESHOLD]
         return events
+
+
+def find_scores(
+    output: ScoredOutput, truth: Truth, spans: Events, curves: int
+) -> tuple[Array, dict[int, ScoreCurve]]:
+    """Find the highest score in each span, and the whole curves of the first `curves` spans.
+
+    These are the scores to which the threshold applies. Where there is none, the score is -inf.
+    """
+    spans = _give_length(spans)
+    end = max(spans.end, int(output.ends(truth.clips).max()) + 1)
+    parts: Iterable[tuple[Array, Array]]
+    if isinstance(output, Tracks):
+        axis = Axis(truth.clips, end)
+        borders = axis.key(output.grid.clip, output.grid.edges)
+        tracks = output.each("Reading scores")
+        parts = (((spans.label == label).nonzero()[0], track) for label, track in tracks)
+    else:
+        # All classes form one track. An empty row at time 0 gives it a start before any span.
+        axis = CellAxis(truth.clips, truth.classes, end)
+        rows = (*axis.keys(_give_length(output.events)), output.confidence)
+        borders, track = upper_envelope(*(np.insert(column, 0, 0) for column in rows))
+        parts = [(np.arange(len(spans)), track)]
+    starts, stops = axis.keys(spans)
+    first, stop = borders.searchsorted(starts, "right") - 1, borders.searchsorted(stops)
+    peaks, found = np.full(len(spans), -np.inf, np.float32), {}
+    for chosen, track in parts:
+        # `reduceat` also reads from each stop to the next start, which is short if sorted.
+        chosen = chosen[first[chosen].argsort()]
+        limits = np.column_stack([first[chosen], stop[chosen]]).ravel()
+        peaks = peaks.astype(track.dtype, copy=False)
+        peaks[chosen] = np.maximum.reduceat(append_value(track, -np.inf), limits)[::2]
+        for span in chosen[chosen < curves].tolist():
+            steps = slice(first[span], stop[span])
+            times = axis.split(np.maximum(borders[steps], starts[span]))[1]
+            found[span] = ScoreCurve(times, track[steps].copy())
+    return peaks, found
+
+
+def find_row_confidences(output: Confidences, events: Events, thresholds: Array) -> Array:
+    """Find the confidence of the detected row that each event is, or NaN if it is none.
+
+    Of rows that differ only in confidence, the events get the least confident ones.
+    """
+    rows = output.confidence.argsort()
+    rows = rows[(output.confidence > thresholds[output.events.label])[rows]]
+    confidences = pd.Series(output.confidence[rows], _index_events(output.events[rows]))
+    return confidences.reindex(_index_events(events)).to_numpy()
+
+
+def _give_length(events: Events) -> Events:
+    """Make each event last at least a microsecond, so that it can overlap others."""
+    return replace(events, offset=np.maximum(events.offset, events.onset + 1))
+
+
+def _index_events(events: Events) -> pd.MultiIndex:
+    """Build a unique index of events, in which equal events are numbered in their order."""
+    table = pd.DataFrame(vars(events))
+    return pd.MultiIndex.from_frame(table.assign(repeat=table.groupby([*table]).cumcount()))
 
 
 def _compute_gate_factors(gate: Gate, aligned: Aligned) -> GateFactors:

@@ -11,23 +11,28 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.counts import FALSE_ALARM, Counts, Severity, Totals, Truth
+from ..core.counts import FALSE_ALARM, MISS, Counts, Severity, Totals, Truth
 from ..core.events import NO_EVENTS, Events
 from ..core.hashes import digest
 from ..core.measures import AREAS, AVERAGES, PSDS_VALUES, mean_of_defined
 from ..core.timebase import MICROSECONDS
+from ..core.tracks import Confidences
 from ..criteria.criterion import shortest
 from ..criteria.curves import ThresholdRule
 from ..criteria.psd_roc import PsdCurves, Rocs
 from ..errors import InputError, SettingError
 from ..readers import PostprocessOrigin
 from ..version import VERSION
-from .detection import Detector
+from .detection import Detector, ScoreCurve, find_row_confidences, find_scores
 from .postprocessing import Postprocess
 from .reference import Reference
 from .rules import PER_CLIP, Rules
 
 THRESHOLD_RULE_NOTICE = "Each class's threshold is the one with the"
+EXCERPTS_PER_OUTCOME = {FALSE_ALARM: 6, MISS: 4}
+EXCERPT_CONTEXT, LONGEST_EXCERPT = 2 * MICROSECONDS, 10 * MICROSECONDS
+KEPT_ROWS_PER_COUNT = 4
+"""A table about as large as its counts is kept, because most rankings never read errors' scores."""
 
 
 class Signature(NamedTuple):
@@ -60,6 +65,15 @@ class Signature(NamedTuple):
         return f"{self.of_rules} | {_join_fields(self.system)}" if self.system else self.of_rules
 
 
+class ErrorScores(NamedTuple):
+    """What is kept of a system's scores to explain its errors."""
+
+    peaks: Array
+    """For each row of the counts that is an error, its class's highest score there, or NaN."""
+    curves: dict[int, ScoreCurve]
+    """The score curve in each excerpt that has one, by the number of the excerpt."""
+
+
 @dataclass(eq=False)
 class Evaluation:
     """The counts of one system, as arrays. Costly values are computed when first read."""
@@ -82,6 +96,8 @@ class Evaluation:
     """The seconds per frame, for frame scores."""
     detector: Detector | None = None
     """The system's output, until `release_scores` is called."""
+    kept_rows: Confidences | None = None
+    """After that, the system's confidences if they are few, for `error_scores`."""
 
     @property
     def input_notices(self) -> list[str]:
@@ -111,6 +127,69 @@ class Evaluation:
             self.counts is not None,
             reference.clip_class,
         )
+
+    @cached_property
+    def error_rows(self) -> Array:
+        """The rows of the counts that are errors: severe and longest first, and misses last."""
+        counts, severity = self.totals.counts, self.totals.severity
+        (rows,) = np.isin(counts.outcome, (FALSE_ALARM, MISS)).nonzero()
+        where, is_miss = counts.where[rows], counts.outcome[rows] == MISS
+        mildness = np.zeros(len(rows)) if severity is None else -severity[rows]
+        keys = where.label, where.onset, where.clip, where.onset - where.offset, mildness, is_miss
+        return rows[np.lexsort(keys)]
+
+    def select_excerpts(self) -> tuple[Array, Events]:
+        """Select the worst errors. Return their places in `error_rows` and the time around each."""
+        counts = self.totals.counts
+        outcomes = counts.outcome[self.error_rows]
+        places = np.concatenate(
+            [(outcomes == kind).nonzero()[0][:most] for kind, most in EXCERPTS_PER_OUTCOME.items()]
+        )
+        errors = counts.where[self.error_rows[places]]
+        after = EXCERPT_CONTEXT
+        if not self.rules.criterion.needs_times:  # go to the first event of the class in the clip
+            events = Events.concat([self.truth.events, self.detections or NO_EVENTS])
+            for row, (clip, label) in enumerate(zip(errors.clip, errors.label, strict=True)):
+                onset = events.onset[(events.clip == clip) & (events.label == label)].min()
+                errors.onset[row], errors.offset[row], after = onset, onset + 1, LONGEST_EXCERPT
+        start = np.maximum(errors.onset - EXCERPT_CONTEXT, 0)
+        end = np.minimum(start + LONGEST_EXCERPT, errors.offset + after)
+        if self.reference.durations is not None:
+            # An error may lie past the end of its clip, and must still be shown.
+            end = np.minimum(end, np.maximum(self.reference.durations[errors.clip], errors.offset))
+        return places, replace(errors, onset=start, offset=end)
+
+    @cached_property
+    def error_scores(self) -> ErrorScores | None:
+        """The score of each error and the curves of the excerpts, if the system has scores."""
+        detector, criterion = self.detector, self.rules.criterion
+        output = detector.output if detector and detector.has_values else self.kept_rows
+        if output is None or self.counts is None:
+            return None
+        rows, (_, excerpts) = self.error_rows, self.select_excerpts()
+        errors = self.counts.where[rows]
+        ends = output.ends(self.truth.clips)
+        if not criterion.needs_times:
+            errors = replace(errors, offset=ends[errors.clip] + 1)
+        with_curve = len(excerpts) if ends.max() > 1 else 0  # tags last at most a microsecond
+        spans = Events.concat([excerpts, errors])
+        peaks, curves = find_scores(output, self.truth, spans, with_curve)
+        scores = np.full(len(self.counts.outcome), np.nan, peaks.dtype)
+        scores[rows] = np.where(peaks > -np.inf, peaks, np.nan)[len(excerpts) :]
+        is_row = criterion.pairs_rows and self.rules.merge_gap is None
+        if is_row and isinstance(output, Confidences):
+            # A false positive has its own confidence, even if a more confident row overlaps it.
+            is_false = self.counts.outcome == FALSE_ALARM
+            scores[is_false] = find_row_confidences(
+                output, self.counts.where[is_false], self.list_thresholds()
+            )
+        return ErrorScores(scores, curves)
+
+    def list_thresholds(self) -> Array:
+        """List the threshold that was applied to each class, or -inf if there was none."""
+        applied = self.postprocess.threshold
+        by_class = applied if isinstance(applied, dict) else {}
+        return np.array([by_class.get(name, -np.inf) for name in self.classes])
 
     @property
     def swept(self) -> Detector | None:
@@ -250,6 +329,12 @@ class Evaluation:
 
     def release_scores(self) -> None:
         """Compute all values that need the system's scores, and then let go of the scores."""
+        output = self.detector.output if self.detector else None
+        most_rows = KEPT_ROWS_PER_COUNT * len(self.counts.outcome) if self.counts else 0
+        if isinstance(output, Confidences) and len(output.events) <= most_rows:
+            self.kept_rows = output
+        elif output:
+            _ = self.error_scores
         _ = self.areas, self.rocs, self.signature
         with suppress(SettingError):  # raised again if the curves are read
             _ = self.curves

@@ -15,8 +15,9 @@ from ..core.events import NO_EVENTS, Events
 from ..core.hashes import digest
 from ..core.measures import is_threshold_free
 from ..core.names import index_names, normalize_name
+from ..core.timebase import as_decimal
 from ..errors import InputError, SettingError, counted, listed, option
-from .evaluation import Evaluation, Signature, joint_system_fields
+from .evaluation import ErrorScores, Evaluation, Signature, joint_system_fields
 from .postprocessing import Postprocess
 from .reference import Reference
 
@@ -69,6 +70,9 @@ def pool_evaluations(folds: Sequence[Evaluation]) -> Evaluation:
     pooled.signature = Signature(_join_rule_fields(folds), pooled.system_fields)
     if severities := [fold.totals.severity for fold in folds if fold.totals.severity is not None]:
         pooled.totals = replace(pooled.totals, severity=np.concatenate(severities))
+    if all(scores := [fold.error_scores for fold in folds]):
+        peaks = [as_decimal(fold_scores.peaks) for fold_scores in scores if fold_scores]
+        pooled.error_scores = ErrorScores(np.concatenate(peaks), {})
     return pooled
 
 

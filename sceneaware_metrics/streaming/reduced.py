@@ -98,6 +98,8 @@ class Reduction:
 class ReducedDetector(Detector):
     """A detector that answers from a `Reduction`, because the scores themselves are gone."""
 
+    has_values = False
+
     def __init__(self, aligned: Aligned, system: System, rules: Rules) -> None:
         super().__init__(aligned, system, rules)
         scores = aligned.scores

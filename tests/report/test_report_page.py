@@ -214,7 +214,8 @@ def test_a_malformed_submission_is_named_and_the_rest_are_ranked(cli, tmp_path, 
     page = Page(tmp_path / "r.html")
     assert run.status == 1
     assert page.texts["h4"][0] == "Not ranked"
-    assert any(re.match(r"bad\.csv: .*line 2", text) for text in page.texts["p"])
+    assert "bad.csv" in page.texts["p"]
+    assert "line 2" not in page.source
     assert page.texts["summary"] == ["ref.csv"]
 
 

@@ -66,9 +66,9 @@ def test_a_total_orders_the_rows_and_a_failed_part_is_a_dash():
     scored = sam.compare(REF, systems, preset=["dcase2018-task4", "mpauc"], clips=5)
     board = sam.Leaderboard(scored.results, scored.failures, {"dcase2018-task4": 1, "mpauc": 0.5})
     assert table_of(board)[1:] == [
-        ["high", "**100.00**", "**100.00**", "**1.5000**"],
-        ["low", "0.00", "**100.00**", "0.5000"],
-        ["events", "66.67", "-", "-"],
+        ["1", "high", "**100.00**", "**100.00**", "**1.5000**"],
+        ["2", "low", "0.00", "**100.00**", "0.5000"],
+        ["-", "events", "66.67", "-", "-"],
     ]
     assert r"combined: dcase2018-task4 + 0.5 $\times$ mpauc" in printed(board)
 
