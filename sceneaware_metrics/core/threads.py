@@ -11,7 +11,7 @@ from typing import TypeVar
 Item = TypeVar("Item")
 Output = TypeVar("Output")
 
-MIN_VALUES_PER_TASK = 2**17  # Smaller tasks spend most of their time waiting for the GIL.
+MIN_VALUES_PER_TASK = 2**16  # Smaller tasks spend most of their time waiting for the GIL.
 MAX_VALUES_IN_THREADS = 2**24
 MAX_VALUES_PER_BATCH = 2**26
 
@@ -30,15 +30,17 @@ def map_in_threads(
     threads = 1
     if size >= MIN_VALUES_PER_TASK:
         threads = min(jobs or count_default_jobs(), max(2, MAX_VALUES_IN_THREADS // size))
-    batch_size = 1 if threads == 1 else max(threads, MAX_VALUES_PER_BATCH // size)
+    if threads == 1:
+        yield from map(function, items)
+        return
     remaining = iter(items)
-    while batch := list(islice(remaining, batch_size)):
+    while batch := list(islice(remaining, max(threads, MAX_VALUES_PER_BATCH // size))):
         if len(batch) == 1:
-            yield function(batch.pop())
-            continue
-        with ThreadPoolExecutor(threads) as pool:
-            results = list(pool.map(function, batch))
-        del batch
+            results = [function(batch[0])]
+        else:
+            with ThreadPoolExecutor(threads) as pool:
+                results = list(pool.map(function, batch))
+        del batch  # Otherwise two batches would be in memory at once.
         yield from results
         del results
 

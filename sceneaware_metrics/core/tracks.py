@@ -189,11 +189,13 @@ class Tracks:
         chosen = slice(columns[0], columns[-1] + 1) if adjacent else columns
         grid = self._given_grid
         tracks = np.empty((len(columns), grid.size), self._dtype)
-        by_slot = tracks.T
-        for block, frames, first in zip(
-            self._blocks, grid.frames, grid.first.tolist(), strict=False
-        ):
-            by_slot[first:][frames.place] = block[:, chosen]
+        by_slot, first = tracks.T, grid.first.tolist()
+
+        def copy(clip: int) -> None:
+            by_slot[first[clip] :][grid.frames[clip].place] = self._blocks[clip][:, chosen]
+
+        clips = len(self._blocks)
+        list(map_in_threads(copy, range(clips), tracks.size // clips, self.jobs))
         return tracks
 
     def _fill_breaks(self, track: Array) -> tuple[float, float]:
