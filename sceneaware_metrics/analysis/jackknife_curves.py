@@ -13,9 +13,14 @@ from ..core.counts import MISS, Severity
 from ..core.events import NO_EVENTS
 from ..core.measures import AREAS
 from ..core.timebase import HOUR
-from ..criteria.areas import PARTIAL_FPR, areas, around_hits, interpolated_average_precision
+from ..criteria.areas import (
+    PARTIAL_FPR,
+    compute_average_precision,
+    compute_roc_areas,
+    sort_around_hits,
+)
 from ..criteria.psd_roc import PsdCurves
-from ..criteria.sweeps import Running, SortedSweep, Sweep
+from ..criteria.sweeps import SortedChanges, SortedSweep, Sweep
 from ..progress import track_progress
 from ..scoring.evaluation import Evaluation
 from .jackknife import Cells, LeftOut, Units
@@ -107,7 +112,9 @@ class _CountTable:
         clips = np.arange(len(per_clip))
         return self.add(clips, 0 * clips, per_clip, 1)
 
-    def add_steps(self, changes: Running, points: Array, factor: Array | float = 1.0) -> slice:
+    def add_steps(
+        self, changes: SortedChanges, points: Array, factor: Array | float = 1.0
+    ) -> slice:
         """Add columns whose running sum is the count at each of the `points`."""
         column = _find_points(points, changes)
         return self.add(changes.clip, column, changes.amount * factor, len(points))
@@ -128,14 +135,14 @@ class _CountTable:
         return changes
 
 
-def _find_points(points: Array, changes: Running) -> Array:
+def _find_points(points: Array, changes: SortedChanges) -> Array:
     """Find for each change the first of the `points` at which it has happened."""
     return points.searchsorted(np.arange(changes.size))[changes.point]
 
 
 def _leave_out_roc(table: _CountTable, sweep: Sweep, positives: Array, negatives: Array) -> Array:
     """Return areas x units of changes for one class. The last two arguments are per clip."""
-    hits, false_alarms = around_hits(sweep)
+    hits, false_alarms = sort_around_hits(sweep)
     tp, fp = hits.totals(), false_alarms.totals()
     fpr = fp / max(negatives.sum(), 1)
     # Each area needs points where its own axes move: the rates, and the precision at the start.
@@ -148,7 +155,7 @@ def _leave_out_roc(table: _CountTable, sweep: Sweep, positives: Array, negatives
 
     def compute_areas(sums: Array) -> Array:
         tp, fp = (np.hstack([sums[:, steps].cumsum(1), sums[:, last]]) for steps, last in blocks)
-        return areas(tp, fp, PARTIAL_FPR)
+        return compute_roc_areas(tp, fp, PARTIAL_FPR)
 
     return table.leave_out(compute_areas)
 
@@ -160,7 +167,7 @@ def _leave_out_event_precision(table: _CountTable, sweep: SortedSweep, positives
     hits, false = (table.add_steps(steps, points) for steps in (sweep.hits, sweep.false_alarms))
     total = table.add_total(positives).start
     return table.leave_out(
-        lambda sums: interpolated_average_precision(
+        lambda sums: compute_average_precision(
             sums[:, hits].cumsum(1), sums[:, false].cumsum(1), sums[:, total]
         )
     )
@@ -179,7 +186,7 @@ def _leave_out_psd_roc(table: _CountTable, curves: PsdCurves, severity: Severity
 
     def compute_psds(sums: Array) -> Array:
         positives, hours = sums[:, events], sums[:, duration] / HOUR
-        per_trigger = curves.per_trigger(sums[:, lengths] / HOUR)
+        per_trigger = curves.weigh_cross_triggers(sums[:, lengths] / HOUR)
         by_class = np.where(positives.T > 0, 0.0, np.nan)
         steps = [(np.zeros((len(sums), 1)),) * 3]
         for label, sweeps in thinned.items():
@@ -217,7 +224,7 @@ class _ThinnedSweep:
         false_alarms, triggers = sweep.false_alarms, sweep.cross_triggers
         factor = 1.0 if severity is None else 1 + severity(false_alarms.clip, label)
         points = _find_corners(sweep)
-        efpr = curves.efpr(sweep, label, curves.plain, severity)[points]
+        efpr = curves.compute_efpr(sweep, label, curves.plain, severity)[points]
         # A point far beyond the limit hardly ever comes within it when a unit is left out.
         points = table.thin(points, 1 / (1 + (efpr / curves.criterion.max_efpr) ** 8))
         self._hits = table.add_steps(sweep.hits, points)

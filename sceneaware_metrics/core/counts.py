@@ -14,7 +14,7 @@ import numpy as np
 
 from .arrays import Array
 from .events import NO_EVENTS, Events
-from .measures import Sums, average, harmonic_average, measure
+from .measures import Sums, average, average_harmonically, measure
 from .timebase import HOUR
 
 HIT, FALSE_ALARM, MISS, UNSCORED = range(4)
@@ -53,7 +53,7 @@ class Counts:
     """The number of segments in each clip, or None if there are no true negatives."""
 
     @staticmethod
-    def of_events(
+    def from_events(
         hits: Events, false_alarms: Events, misses: Events, substitutions: Array
     ) -> Counts:
         """Build counts in which each event counts once."""
@@ -164,7 +164,7 @@ class Totals:
 
     @cached_property
     def scene_harmonic(self) -> dict[str, Array]:
-        return self._require_scenes(harmonic_average(self.by_scene))
+        return self._require_scenes(average_harmonically(self.by_scene))
 
     def _require_scenes(self, means: dict[str, Array]) -> dict[str, Array]:
         return means if self.scenes else {name: mean * np.nan for name, mean in means.items()}

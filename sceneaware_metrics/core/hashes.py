@@ -19,7 +19,7 @@ def digest(content: Any) -> str:
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:10]
 
 
-def row_hashes(events: Events) -> Array:
+def hash_rows(events: Events) -> Array:
     """Hash each event into one number, and return the numbers sorted."""
     mixed = np.zeros(len(events), np.uint64)
     for column in (events.clip, events.label, events.onset, events.offset):
@@ -30,14 +30,14 @@ def row_hashes(events: Events) -> Array:
     return mixed
 
 
-def events_digest(events: Events) -> str:
+def hash_events(events: Events) -> str:
     """Hash a table of events, whatever the order of its rows."""
-    return hashlib.sha256(row_hashes(events).astype("<u8").tobytes()).hexdigest()
+    return hashlib.sha256(hash_rows(events).astype("<u8").tobytes()).hexdigest()
 
 
-def annotations_digest(table: Annotations) -> str:
+def hash_annotations(table: Annotations) -> str:
     """Hash annotations, ignoring the order of rows and the folders and extensions of clip names."""
     stems = [path_parts(clip)[-1:] for clip in table.clips]
     clips, labels = sorted(set(map(str, stems))), sorted(set(table.labels))
     rows = index_names(map(str, stems), clips), index_names(table.labels, labels)
-    return digest([labels, events_digest(table.events.renumber(*rows))])
+    return digest([labels, hash_events(table.events.renumber(*rows))])

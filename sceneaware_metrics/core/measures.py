@@ -92,7 +92,7 @@ def average(measures: dict[str, Array], skip_empty: bool = True) -> dict[str, Ar
     return dict(zip(RATES, mean_of_defined(rates), strict=True))
 
 
-def harmonic_average(measures: dict[str, Array]) -> dict[str, Array]:
+def average_harmonically(measures: dict[str, Array]) -> dict[str, Array]:
     """Compute the harmonic mean of each rate's defined values. A single 0 makes it 0."""
     with np.errstate(divide="ignore"):
         means = 1 / mean_of_defined(1 / np.array([measures[name] for name in RATES]))

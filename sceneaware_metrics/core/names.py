@@ -147,7 +147,7 @@ class Vocabulary:
             )
         return spellings[0] if spellings else None
 
-    def closest(self, name: str) -> str | None:
+    def find_closest(self, name: str) -> str | None:
         """Return a known name that differs from this one only by punctuation or by one typo.
 
         A typo is one letter that is added, missing, replaced or moved.
@@ -163,12 +163,12 @@ class Vocabulary:
                     return known
         return None
 
-    def misspelt(self, name: str) -> str | None:
-        """Return the `closest` name, unless the two are likely to be different words.
+    def find_misspelling(self, name: str) -> str | None:
+        """Return the closest name, unless the two are likely to be different words.
 
         In a short word, replacing one letter usually gives another word, as in "cat" and "car".
         """
-        known, letters = self.closest(name), _keep_letters(name)
+        known, letters = self.find_closest(name), _keep_letters(name)
         if known and len(letters) < 5 and _replaces_letters(letters, _keep_letters(known)):
             return None
         return known
@@ -183,12 +183,12 @@ class Vocabulary:
 
     def hint(self, name: str) -> str:
         """Return a question to append to a notice if the name looks misspelt, or else ""."""
-        close = self.misspelt(name)
+        close = self.find_misspelling(name)
         return f" Is {quoted(name)} meant to be {quoted(close)}?" if close else ""
 
     def suggestion(self, name: str) -> str:
         """Return a sentence for an error about an unknown name: a close name, or the known ones."""
-        if close := self.closest(name):
+        if close := self.find_closest(name):
             return f"Did you mean {quoted(close)}?"
         known = sorted(name for spellings in self._spellings.values() for name in spellings)
         return f"The known names are {listed(known)}."

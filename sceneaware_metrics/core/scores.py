@@ -120,7 +120,7 @@ class Scores:
         """The typical time from one frame to the next, in seconds."""
         return max(dict.fromkeys(self.frames), key=lambda frames: frames.count).step
 
-    def frame_times(self, rows: Sequence[int]) -> Events:
+    def list_frames(self, rows: Sequence[int]) -> Events:
         """List all frames of these clips. A frame's clip and label are both its place in `rows`."""
         pairs = {frames: frames.pairs() for frames in dict.fromkeys(self.frames)}
         onsets, offsets = zip(*(pairs[self.frames[row]] for row in rows), strict=True)
@@ -141,7 +141,7 @@ class Scores:
         columns = [[column] for column in range(len(self.classes))] if columns is None else columns
         frames = [self.frames[row] for row in rows]
         if pooling is None and any(layout.offsets is not None for layout in dict.fromkeys(frames)):
-            pooling = plan_flattening(self.frame_times(rows), len(rows))
+            pooling = plan_flattening(self.list_frames(rows), len(rows))
         blocks, filters = [self.values[row] for row in rows], median_filters or [1] * len(columns)
         return Tracks(blocks, frames, columns, filters, self.bfloat16, gate, pooling, jobs)
 

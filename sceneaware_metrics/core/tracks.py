@@ -125,7 +125,7 @@ class Tracks:
             parts.append(Events(clip[::2], np.full(len(clip) // 2, label), times[::2], times[1::2]))
         return Events.concat(parts)
 
-    def as_rows(self, gap: int) -> Confidences:
+    def to_confidences(self, gap: int) -> Confidences:
         """Turn each frame into a row with a confidence, so that gaps can be joined in a sweep."""
         (slot,) = self.grid.is_frame.nonzero()
         clip, onset, offset = self.grid.clip[slot], self.grid.edges[slot], self.grid.edges[slot + 1]

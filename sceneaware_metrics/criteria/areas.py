@@ -11,12 +11,12 @@ import numpy as np
 from ..core.arrays import Array, append_value
 from ..core.counts import MISS, Counts
 from ..core.measures import AREAS
-from .sweeps import Running, SortedSweep, Sweep, Sweeps
+from .sweeps import SortedChanges, SortedSweep, Sweep, Sweeps
 
 PARTIAL_FPR = 0.1
 
 
-def class_areas(
+def compute_class_areas(
     sweeps: Sweeps,
     undetected: Counts,
     classes: int,
@@ -41,7 +41,7 @@ def class_areas(
     result = np.full((len(AREAS), len(positives), classes), np.nan)
 
     def fill(label: int, sweep: Sweep) -> None:
-        hits, false_alarms = around_hits(sweep) if negatives else at_every_level(sweep)
+        hits, false_alarms = sort_around_hits(sweep) if negatives else sort_at_every_level(sweep)
         for draw, weight in enumerate(weights):
             tp = hits.totals(weight[hits.clip])
             fp = false_alarms.totals(weight[false_alarms.clip])
@@ -51,9 +51,9 @@ def class_areas(
                     np.append(tp, positives[draw][label]),
                     np.append(fp, negatives[draw][label]),
                 )
-                result[:, draw, label] = areas(tp, fp, max_fpr)
+                result[:, draw, label] = compute_roc_areas(tp, fp, max_fpr)
             else:
-                precision = interpolated_average_precision(tp, fp, positives[draw][label])
+                precision = compute_average_precision(tp, fp, positives[draw][label])
                 result[AREAS.index("average_precision"), draw, label] = precision
 
     remaining = set(np.unique(where.label[is_positive]).tolist())
@@ -66,13 +66,13 @@ def class_areas(
     return result
 
 
-def at_every_level(sweep: Sweep) -> tuple[Running, Running]:
+def sort_at_every_level(sweep: Sweep) -> tuple[SortedChanges, SortedChanges]:
     """Sort the hits and false alarms of a sweep into all of its operating points."""
     ordered = SortedSweep(sweep)
     return ordered.hits, ordered.false_alarms
 
 
-def around_hits(sweep: Sweep) -> tuple[Running, Running]:
+def sort_around_hits(sweep: Sweep) -> tuple[SortedChanges, SortedChanges]:
     """Sort the hits and false alarms of a sweep into the operating points that shape its ROC.
 
     There is one point at each level of a hit, and one between two such levels. The ROC is flat
@@ -84,12 +84,12 @@ def around_hits(sweep: Sweep) -> tuple[Running, Running]:
     is_tie = append_value(rising, np.inf)[above] == level
     size = 2 * len(rising) + 2
     return (
-        Running(size - 2 - 2 * place, *sweep.hits[1:], size),
-        Running(size - 1 - 2 * above - is_tie, *sweep.false_alarms[1:], size),
+        SortedChanges(size - 2 - 2 * place, *sweep.hits[1:], size),
+        SortedChanges(size - 1 - 2 * above - is_tie, *sweep.false_alarms[1:], size),
     )
 
 
-def areas(tp: Array, fp: Array, max_fpr: float) -> Array:
+def compute_roc_areas(tp: Array, fp: Array, max_fpr: float) -> Array:
     """Compute the `AREAS` from the true and false positives at each operating point.
 
     The points lie along the last axis. At the last point, every segment is active.
@@ -107,7 +107,7 @@ def areas(tp: Array, fp: Array, max_fpr: float) -> Array:
     return np.array([mean_recall(1), mean_recall(max_fpr), _dot(gained, precisions) / positives])
 
 
-def interpolated_average_precision(tp: Array, fp: Array, positives: Array) -> Array:
+def compute_average_precision(tp: Array, fp: Array, positives: Array) -> Array:
     """Integrate over recall the highest precision at that recall or above.
 
     The operating points lie along the last axis, in any order, and `positives` lacks that axis.

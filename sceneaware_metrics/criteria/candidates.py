@@ -126,7 +126,7 @@ class Candidates:
         return [changes.at(rows) for rows in find_class_rows(self.label[step], labels)]
 
 
-def detection_changes(track: Array, grid: Grid, where: Array) -> Changes:
+def count_detection_changes(track: Array, grid: Grid, where: Array) -> Changes:
     """Find how the number of detections changes in the slots that `where` marks.
 
     This needs no max-tree: each peak starts a detection, and each dip joins two.

@@ -58,7 +58,7 @@ class Criterion(ABC):
         """Return events as this criterion counts them: for example merged, or in whole segments."""
         return events
 
-    def ignores(self, times: Array) -> Array:
+    def ignores_instants(self, times: Array) -> Array:
         """Return for each time whether an event of zero length there is ignored."""
         return np.ones(len(times), bool)
 
@@ -67,7 +67,7 @@ class Criterion(ABC):
         """Whether frame scores are averaged by `frame_pooling` before any threshold applies."""
         return False
 
-    def frame_pooling(self, frames: Events, clips: int) -> Pooling:
+    def plan_frame_pooling(self, frames: Events, clips: int) -> Pooling:
         """Plan how frames are averaged. The `label` of a frame is the number of its window."""
         raise NotImplementedError
 
@@ -76,7 +76,7 @@ class Criterion(ABC):
         """Return the dataclass field of each parameter, by its keyword."""
         return {entry.metadata["keyword"] or entry.name: entry for entry in fields(cls)}
 
-    def without_effect(self) -> dict[str, str]:
+    def find_unused_keywords(self) -> dict[str, str]:
         """Return the keywords that have no effect, each with the condition for having one."""
         return {}
 
@@ -86,12 +86,12 @@ class Criterion(ABC):
             value = getattr(self, entry.name)
             if isinstance(entry.default, float):
                 if value != entry.default or entry.metadata["always_shown"]:
-                    words.append(f"{entry.name}:{shortest(value)}")
+                    words.append(f"{entry.name}:{format_shortest(value)}")
             elif value != entry.default:
                 words.append(entry.name if value is True else f"{entry.name}:{value}")
         return " ".join(words)
 
 
-def shortest(number: float) -> str:
+def format_shortest(number: float) -> str:
     """Format a number with the fewest digits that identify it: 1, not 1.0."""
     return repr(float(number)).removesuffix(".0")

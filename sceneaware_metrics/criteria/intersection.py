@@ -60,7 +60,7 @@ class Intersection(Criterion):
         false = matcher.is_false(detected.starts, detected.stops)
         relevant = Spans(axis, detected.starts[~false], detected.stops[~false])
         hit = relevant.cover(true.starts, true.stops) >= matcher.needed
-        return Counts.of_events(
+        return Counts.from_events(
             axis.events(true.starts[hit], true.stops[hit]),
             axis.events(detected.starts[false], detected.stops[false]),
             axis.events(true.starts[~hit], true.stops[~hit]),
@@ -125,7 +125,7 @@ class PSDS(Intersection):
         check_range("alpha_st", self.alpha_st, 0, 1e6)
         check_range("max_efpr", self.max_efpr, 1e-6, 1e12)
 
-    def without_effect(self) -> dict[str, str]:
+    def find_unused_keywords(self) -> dict[str, str]:
         return {} if self.alpha_ct else {"cttc": f"with {option('alpha_ct')} above 0"}
 
 

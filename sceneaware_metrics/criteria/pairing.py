@@ -19,7 +19,7 @@ from ..core.spans import Axis
 from ..core.timebase import MAX_SECONDS, scale_lengths, to_microseconds
 from ..core.tracks import Confidences, ScoredOutput
 from ..errors import InputError, SettingError, check_range, option
-from .candidates import Candidates, detection_changes
+from .candidates import Candidates, count_detection_changes
 from .criterion import Criterion, parameter
 from .matching import DynamicMatching, match_by_rank, match_first_rank, maximum_matching
 from .sweeps import SWEEPING, Changes, Sweep, Sweeps
@@ -76,7 +76,7 @@ class PairingCriterion(Criterion):
         else:
             false[detected[hit]] = False
         per_clip = np.bincount(estimate.clip[detected], substituted, truth.clips)
-        return Counts.of_events(reference[~missed], estimate[false], reference[missed], per_clip)
+        return Counts.from_events(reference[~missed], estimate[false], reference[missed], per_clip)
 
     def sweep(self, truth: Truth, output: ScoredOutput) -> Sweeps:
         """Find a maximum matching at every threshold. Optional events are not supported."""
@@ -97,7 +97,7 @@ class PairingCriterion(Criterion):
         candidates = Candidates.from_tracks({label: np.where(annotated, track, -np.inf)}, grid)
         pairs = self.find_pairs(reference, candidates.events, truth.clips)
         (sweep,) = _sweep_matching(candidates, *pairs, np.array([label]))
-        false_alarms = [sweep.false_alarms, detection_changes(track, grid, ~annotated)]
+        false_alarms = [sweep.false_alarms, count_detection_changes(track, grid, ~annotated)]
         return Sweep(sweep.hits, Changes.concat(false_alarms))
 
     def _find_class_pairs(
@@ -142,10 +142,10 @@ class Event(PairingCriterion):
         if self.onset_only and self.offset_only:
             raise SettingError("Onset-only and offset-only exclude each other. Choose one.")
 
-    def ignores(self, times: Array) -> Array:
+    def ignores_instants(self, times: Array) -> Array:
         return np.zeros(len(times), bool)
 
-    def without_effect(self) -> dict[str, str]:
+    def find_unused_keywords(self) -> dict[str, str]:
         return {"offset_ratio": f"without {option('onset_only', True)}"} if self.onset_only else {}
 
     def find_pairs(self, reference: Events, estimate: Events, clips: int) -> tuple[Array, Array]:

@@ -137,7 +137,7 @@ class PsdCurves:
         for label in scored:
             rates, hits, scores = [], [], []
             for sweep in self.sweeps.get(label) or [SortedSweep(Sweep())]:
-                rates.append(self.efpr(sweep, label, weighted, severity))
+                rates.append(self.compute_efpr(sweep, label, weighted, severity))
                 hits.append(sweep.hits.totals(weights[sweep.hits.clip]))
                 scores += [np.full(1, np.inf), sweep.levels]
             efpr, tp, level = map(np.concatenate, (rates, hits, scores))
@@ -152,7 +152,7 @@ class PsdCurves:
         """The totals of the reference when all clips have the weight 1."""
         return self._weigh_reference(np.ones(len(self.durations)))
 
-    def efpr(
+    def compute_efpr(
         self, sweep: SortedSweep, label: int, weighted: WeightedReference, severity: Severity | None
     ) -> Array:
         """Compute the effective false positive rate at each operating point of a sweep."""
@@ -166,7 +166,7 @@ class PsdCurves:
             efpr += np.maximum(triggers.totals(factor), 0)  # sums may round below 0
         return efpr
 
-    def per_trigger(self, hours: Array) -> Array:
+    def weigh_cross_triggers(self, hours: Array) -> Array:
         """Compute what a cross-trigger on each class adds to the rate, from the class's hours."""
         others = np.maximum(np.count_nonzero(hours, axis=-1, keepdims=True) - 1, 1)
         added: Array = self.criterion.alpha_ct / others / np.where(hours > 0, hours, np.inf)
@@ -179,7 +179,7 @@ class PsdCurves:
             weights,
             float(weights @ self.durations) / HOUR,
             np.bincount(true.label, event_weights, self.classes),
-            _round_for_summing(self.per_trigger(lengths / HOUR)),
+            _round_for_summing(self.weigh_cross_triggers(lengths / HOUR)),
         )
 
     def _find_envelope(self, efpr: Array, hits: Array) -> Array:

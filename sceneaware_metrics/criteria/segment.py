@@ -115,7 +115,7 @@ class Segment(Criterion):
         events = self._to_segments(events, self._count_clip_segments(truth))
         return self._to_times(unite_events(events, truth.clips, truth.classes))
 
-    def ignores(self, times: Array) -> Array:
+    def ignores_instants(self, times: Array) -> Array:
         on_border: Array = self.find_start(self.find_segment(times)) == times
         return on_border
 
@@ -123,7 +123,7 @@ class Segment(Criterion):
     def averages_frames(self) -> bool:
         return self.pooling == "mean"
 
-    def frame_pooling(self, frames: Events, clips: int) -> Pooling:
+    def plan_frame_pooling(self, frames: Events, clips: int) -> Pooling:
         return plan_averaging(
             frames, clips, self.covering(frames.onset, frames.offset), self.find_start
         )
@@ -237,7 +237,7 @@ class Clip(Criterion):
         pieces = _to_tags(Events(clip, np.zeros_like(clip), clip, clip))
         return _sweep_pieces(_truth_to_tags(truth), output, pieces, output.find_peaks)
 
-    def ignores(self, times: Array) -> Array:
+    def ignores_instants(self, times: Array) -> Array:
         return np.zeros(len(times), bool)
 
 

@@ -53,7 +53,7 @@ def find_class_rows(label: Array, labels: Array) -> list[slice]:
     return list(map(slice, first.tolist(), stop.tolist()))
 
 
-class Running(NamedTuple):
+class SortedChanges(NamedTuple):
     """Changes whose levels are replaced by indices into a list of `size` operating points."""
 
     point: Array
@@ -82,7 +82,7 @@ class SortedSweep:
         points = point[:first], point[first:second], point[second:]
         self.levels = rising[::-1]
         self.hits, self.false_alarms, self.cross_triggers = (
-            Running(indices, part.clip, part.amount, len(rising) + 1)
+            SortedChanges(indices, part.clip, part.amount, len(rising) + 1)
             for indices, part in zip(points, parts, strict=True)
         )
         self.triggered = sweep.triggered

@@ -12,7 +12,7 @@ import numpy as np
 from ..core.arrays import Array
 from ..core.counts import HIT, Counts, Truth
 from ..core.events import NO_EVENTS, Events
-from ..core.hashes import row_hashes
+from ..core.hashes import hash_rows
 from ..core.measures import is_threshold_free, lower_is_better
 from ..core.names import normalize_name
 from ..core.spans import CellAxis
@@ -426,7 +426,9 @@ def _check_rows(events: Events, reference: Reference, rules: Rules, side: str) -
     if not criterion.needs_times or not len(events):
         return
     is_point = events.offset == events.onset
-    if is_point.any() and (lost := np.count_nonzero(criterion.ignores(events.onset[is_point]))):
+    if is_point.any() and (
+        lost := np.count_nonzero(criterion.ignores_instants(events.onset[is_point]))
+    ):
         yield Finding(
             f"{side} has {counted(lost, 'event')} of zero length that cannot be a hit under the "
             f"{criterion.name} criterion. Give such events a length, or use "
@@ -434,7 +436,7 @@ def _check_rows(events: Events, reference: Reference, rules: Rules, side: str) -
         )
     if rules.merge_gap is not None:
         return
-    hashes = row_hashes(events)
+    hashes = hash_rows(events)
     if repeats := np.count_nonzero(hashes[1:] == hashes[:-1]):
         effect = "Each counts" if criterion.pairs_rows else "That changes no count"
         yield Finding(f"{side} has {counted(repeats, 'identical row')}. {effect}.")

@@ -20,7 +20,7 @@ from ..core.names import Vocabulary, match_clips, per_class
 from ..core.spans import Axis, CellAxis, merge_events, upper_envelope
 from ..core.threads import Output, map_in_threads
 from ..core.tracks import DEFAULT_THRESHOLD, Confidences, ScoredOutput, Tracks
-from ..criteria.areas import PARTIAL_FPR, class_areas
+from ..criteria.areas import PARTIAL_FPR, compute_class_areas
 from ..criteria.curves import Curve, Shortlist, ThresholdRule, select_thresholds
 from ..criteria.psd_roc import psd_sweeps
 from ..criteria.sweeps import Sweep, Sweeps
@@ -209,7 +209,7 @@ class Detector:
         """Compute `areas` for each set of clip weights, as arrays of weights x classes."""
         truth, criterion = self.truth, self.rules.criterion
         undetected = criterion.count(truth._replace(durations=self.lengths), NO_EVENTS)
-        values = class_areas(self.sweeps(), undetected, truth.classes, weights, max_fpr)
+        values = compute_class_areas(self.sweeps(), undetected, truth.classes, weights, max_fpr)
         if truth.durations is None and criterion.needs_times and not self.aligned.scores:
             values[:2] = np.nan  # a table does not tell how much silence follows its last row
         return dict(zip(AREAS, values, strict=True))
@@ -253,7 +253,7 @@ class Detector:
     def _allow_gaps(self, output: ScoredOutput) -> ScoredOutput:
         """Turn frames into rows if `merge_gap` must join detections at every threshold."""
         gap = self.rules.merge_gap
-        return output.as_rows(gap) if gap and isinstance(output, Tracks) else output
+        return output.to_confidences(gap) if gap and isinstance(output, Tracks) else output
 
     def _make_tracks(self, filters: list[int]) -> Tracks:
         """Arrange the frame scores by class, smoothed by these filters, gated and pooled."""
@@ -266,16 +266,16 @@ class Detector:
             return tracks
         pooling, regions = None, aligned.reference.regions
         if regions:
-            pool = criterion.frame_pooling if criterion.averages_frames else plan_flattening
-            pooling = regions.select_frames(scores.frame_times(range(len(scores.clips))), pool)
+            pool = criterion.plan_frame_pooling if criterion.averages_frames else plan_flattening
+            pooling = regions.select_frames(scores.list_frames(range(len(scores.clips))), pool)
         elif criterion.averages_frames:
-            frames = scores.frame_times(range(len(scores.clips)))
+            frames = scores.list_frames(range(len(scores.clips)))
             if windows is not None:
                 window = windows[frames.clip]
                 onset = np.minimum(frames.onset + window.onset, window.offset)
                 offset = np.minimum(frames.offset + window.onset, window.offset)
                 frames = Events(window.clip, frames.label, onset, offset)
-            pooling = criterion.frame_pooling(frames, self.truth.clips)
+            pooling = criterion.plan_frame_pooling(frames, self.truth.clips)
         clips = np.arange(self.truth.clips) if windows is None else windows.clip
         if regions:  # a gate treats all regions of a file alike
             clips = np.unique(regions.file, return_index=True)[1]

@@ -108,7 +108,7 @@ class Evaluation:
     def totals(self) -> Totals:
         """The counts summed by class, by scene and overall, with their measures."""
         reference = self.reference
-        counts = self.counts or Counts.of_events(
+        counts = self.counts or Counts.from_events(
             NO_EVENTS, NO_EVENTS, NO_EVENTS, np.zeros(self.truth.clips)
         )
         severity = None
@@ -288,7 +288,7 @@ class Evaluation:
             "own_clips": preset.own_clips and "yes",
             "shots": preset.shots,
             "threshold": rules.threshold_rule,
-            "merge_gap": gap is not None and shortest(gap / MICROSECONDS),
+            "merge_gap": gap is not None and format_shortest(gap / MICROSECONDS),
             "regions": rules.regions and "yes",
             "classes": rules.classes and digest(reference.classes),
             "map_labels": rules.map_labels and digest(rules.map_labels),
@@ -365,7 +365,7 @@ def joint_system_fields(signatures: Sequence[Signature]) -> dict[str, str]:
 def summarize_by_class(values: Mapping[str, float]) -> str:
     """Write a per-class setting for a signature: its value if all classes share it, or a hash."""
     distinct = set(values.values())
-    return shortest(distinct.pop()) if len(distinct) == 1 else digest(values)
+    return format_shortest(distinct.pop()) if len(distinct) == 1 else digest(values)
 
 
 def keep_set_fields(fields: Mapping[str, Any]) -> dict[str, str]:

@@ -152,7 +152,9 @@ class Labels:
 
         # A system that also uses the known name knows both, as with Bank and Barn Swallow.
         never_detected = Vocabulary(sorted(set(self.classes) - detected))
-        misspelt = {label: name for label in unknown if (name := never_detected.misspelt(label))}
+        misspelt = {
+            label: name for label in unknown if (name := never_detected.find_misspelling(label))
+        }
         if misspelt and not rules.force:
             label, name = next(iter(misspelt.items()))
             raise InputError(
@@ -177,7 +179,7 @@ class Labels:
             f"The label map has {quoted(entry)}, but not {quoted(label)}, which keeps its name. "
             "If they are the same class, correct the map."
             for label in sorted(kept)
-            if (entry := entries.misspelt(label)) and label not in new_names
+            if (entry := entries.find_misspelling(label)) and label not in new_names
         ][:FEW_CLASSES]
 
     def _spell_like_incidence(self, labels: Sequence[str]) -> list[str]:
@@ -201,7 +203,9 @@ class Labels:
     def _check_chosen(self, absent: list[str], others: Vocabulary) -> None:
         """Refuse a chosen class that nothing has, if another name was probably meant."""
         # A long list is a vocabulary that nobody typed, and the loose comparison is slow.
-        find_similar = others.closest if len(absent) <= FEW_CLASSES else others.misspelt
+        find_similar = (
+            others.find_closest if len(absent) <= FEW_CLASSES else others.find_misspelling
+        )
         for name in absent:
             if (new_name := self.rename(name)) != name:
                 raise SettingError(

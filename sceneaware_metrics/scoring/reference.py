@@ -16,7 +16,7 @@ from ..core.arrays import Array
 from ..core.clips import Clips, match_scenes
 from ..core.counts import Severity, Truth, severity_by_clip, severity_by_scene
 from ..core.events import NO_EVENTS, Events
-from ..core.hashes import annotations_digest, digest, events_digest
+from ..core.hashes import digest, hash_annotations, hash_events
 from ..core.names import Vocabulary, check_distinct, index_names, normalize_name
 from ..core.regions import Regions
 from ..core.spans import merge_events
@@ -192,7 +192,7 @@ class Reference:
     @cached_property
     def content_hash(self) -> str:
         """The hash of the annotations alone, which does not depend on the rules."""
-        return annotations_digest(self.annotations)
+        return hash_annotations(self.annotations)
 
     def has_hash(self, stored: str) -> bool:
         """Tell whether a hash in a post-processing file is that of this reference.
@@ -209,8 +209,8 @@ class Reference:
             self.durations.tolist() if durations and self.durations is not None else None,
             self.groups if groups else None,
         ]
-        optional = [events_digest(self.optional)] if len(self.optional) else []
-        return digest([self.clips, self.classes, *facts, events_digest(self.events), *optional])
+        optional = [hash_events(self.optional)] if len(self.optional) else []
+        return digest([self.clips, self.classes, *facts, hash_events(self.events), *optional])
 
     def _merge(self, events: Events) -> Events:
         return merge_events(events, self._rules.merge_gap, len(self.clips), len(self.classes))

@@ -634,8 +634,8 @@ def _set_parameters(criteria: list[Criterion], given: Mapping[str, Any]) -> list
     for criterion in criteria:
         applicable = names & criterion.keywords().keys()
         changed.append(replace(criterion, **{PARAMETERS[n].name: given[n] for n in applicable}))
-        conditions |= changed[-1].without_effect()
-        unused -= applicable - changed[-1].without_effect().keys()
+        conditions |= changed[-1].find_unused_keywords()
+        unused -= applicable - changed[-1].find_unused_keywords().keys()
     for name in sorted(unused):
         use = f"the criterion {' or '.join(_list_criteria_with(name))} {conditions.get(name, '')}"
         raise SettingError(f"{option(name)} has no effect here. It belongs to {use.strip()}.")

@@ -9,7 +9,7 @@ from typing import Any
 
 from ..core.annotations import Annotations
 from ..core.clips import Clips
-from ..core.hashes import annotations_digest
+from ..core.hashes import hash_annotations
 from ..core.names import match_clips
 from ..core.scores import Scores
 from ..criteria import Segment
@@ -202,7 +202,7 @@ def _describe_options(all_rules: list[Rules]) -> dict[str, list[Any]]:
             return replace(value, origin=None, median_filter=value.median_filter or 1)
         if isinstance(value, Gate):
             return value.fingerprint
-        return annotations_digest(value) if isinstance(value, Annotations) else value
+        return hash_annotations(value) if isinstance(value, Annotations) else value
 
     names = [field.name for field in fields(Rules) if field.compare]
     return {name: [describe(getattr(rules, name)) for rules in all_rules] for name in names}

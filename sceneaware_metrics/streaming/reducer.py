@@ -21,7 +21,7 @@ from ..core.names import Vocabulary, index_names, match_clips
 from ..core.scores import Scores
 from ..core.timebase import HOUR
 from ..core.tracks import Confidences, Tracks
-from ..criteria.candidates import Candidates, detection_changes
+from ..criteria.candidates import Candidates, count_detection_changes
 from ..criteria.intersection import PSDS, IntersectionMatcher
 from ..criteria.sweeps import SWEEPING, Sweeps
 from ..errors import InputError
@@ -231,7 +231,7 @@ def _sweep_for_psds(
         if not bands[label]:
             # In a clip without the class every detection is false, and those are quickly counted.
             events = np.bincount(annotated.clip[annotated.label == label], minlength=truth.clips)
-            false_alarms = detection_changes(track, grid, (events == 0)[grid.clip])
+            false_alarms = count_detection_changes(track, grid, (events == 0)[grid.clip])
             bands[label] = grow_bands([], false_alarms, limit)
         if bands[label] and bands[label][0][0] == -np.inf:
             return lower_levels(track, bands[label][1:]), bands[label][0][1]

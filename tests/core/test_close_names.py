@@ -9,13 +9,13 @@ KNOWN = Vocabulary(["dishes", "cat", "Barn Swallow", "Western Bluebird", "class1
 
 @pytest.mark.parametrize("name", ["dishs", "disshes", "dishez", "dihses", "Dish-es"])
 def test_a_typo_is_recognized(name):
-    assert KNOWN.closest(name) == KNOWN.misspelt(name) == "dishes"
+    assert KNOWN.find_closest(name) == KNOWN.find_misspelling(name) == "dishes"
     assert KNOWN.suggestion(name) == "Did you mean 'dishes'?"
 
 
 @pytest.mark.parametrize("name", ["Eastern Bluebird", "Bank Swallow", "class2", "Screech", "fish"])
 def test_a_different_word_gets_no_suggestion(name):
-    assert KNOWN.closest(name) is None
+    assert KNOWN.find_closest(name) is None
     assert KNOWN.hint(name) == ""
     assert KNOWN.suggestion(name).startswith("The known names are 'Barn Swallow'")
 
