@@ -23,6 +23,7 @@ from .threads import Output, map_in_threads
 DEFAULT_THRESHOLD = 0.5
 VALUES_AT_ONCE = 2**25  # Only this many scores are copied at a time, to bound the memory.
 VALUES_PER_GROUP = 2**18  # Short tracks are processed together, to share the fixed costs.
+MAX_SHORT_FILTER = 11
 
 
 class Tracks:
@@ -215,21 +216,40 @@ class Tracks:
         length, breaks = self._median_filters[label], self._given_grid.breaks
         if length == 1 or len(breaks) == len(track):
             return track
-        from scipy.ndimage import median_filter
-
         mirrored = self._mirrored  # Another thread may replace it.
         if length not in mirrored:
             self._mirrored = mirrored = {length: _mirror_runs(breaks, length // 2)}
-        source, middle = mirrored[length]
-        smoothed: Array = median_filter(track[source], length)[middle]
+        source, first = mirrored[length]
+        smoothed = _compute_medians(track[source], length).take(first, mode="clip")
         smoothed[breaks] = -np.inf
         return smoothed
+
+
+def _compute_medians(values: Array, length: int) -> Array:
+    """Return the median of each window of `length` adjacent values, where `length` is odd."""
+    half, count = length // 2, len(values) - length + 1
+    if length > MAX_SHORT_FILTER:
+        from scipy.ndimage import median_filter
+
+        medians: Array = median_filter(values, length)[half : half + count]
+        return medians
+    # Short windows are sorted several times as fast by insertion, all at once. Only the lower half
+    # is kept, and the lowest places are skipped once they cannot influence the median.
+    lowest: list[Array] = []
+    for shift in range(length):
+        value = values[shift : shift + count]
+        for place in range(max(0, shift - half - 1), len(lowest)):
+            kept = lowest[place]
+            lowest[place], value = np.minimum(kept, value), np.maximum(kept, value)
+        if shift <= half:
+            lowest.append(value)
+    return lowest[half]
 
 
 def _mirror_runs(breaks: Array, margin: int) -> tuple[Array, Array]:
     """Mirror each run of frames at both ends, so that one call can filter all runs.
 
-    Returns the slots in the mirrored order, and the position of each original slot among them.
+    Returns the slots in the mirrored order, and where the window of each slot starts among them.
     """
     sizes = np.diff(breaks) - 1
     run, position = expand_ranges(np.full(len(sizes), -margin), sizes + margin)
@@ -237,7 +257,7 @@ def _mirror_runs(breaks: Array, margin: int) -> tuple[Array, Array]:
     turned = position % (2 * size)
     source = breaks[run] + 1 + np.minimum(turned, 2 * size - 1 - turned)
     (middle,) = ((position >= 0) & (position <= size)).nonzero()
-    return source, np.append(0, middle)
+    return source, np.append(0, middle - margin)
 
 
 @dataclass(frozen=True, eq=False)
