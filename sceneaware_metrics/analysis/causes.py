@@ -93,7 +93,7 @@ class Causes:
         criterion = evaluation.rules.criterion
         truth = criterion.trim_reference(evaluation.truth)
         self._required, optional, detected = (
-            criterion.as_counted(truth, events)
+            criterion.convert_events(truth, events)
             for events in (truth.events, truth.optional, evaluation.detections)
         )
         true = Events.concat([self._required, optional])

@@ -221,7 +221,7 @@ class Search:
             curves, severity = self._evaluate(detector).psd_curves(weights)[self.measure]
             for weight in weights:
                 values = 0 * ones
-                for label, curve in curves.rocs(weight, severity).by_class.items():
+                for label, curve in curves.compute_rocs(weight, severity).by_class.items():
                     values[label] = curve.area(criterion.max_efpr)
                 yield values, ones
         else:
@@ -259,8 +259,8 @@ class _HeldOutDetector(Detector):
     def sweeps(self) -> Sweeps:
         return _join_sweeps(detector.sweeps() for detector, _ in self.folds)
 
-    def psd_sweeps(self, *arguments: Any) -> Sweeps:
-        return _join_sweeps(detector.psd_sweeps(*arguments) for detector, _ in self.folds)
+    def sweep_for_psds(self, *arguments: Any) -> Sweeps:
+        return _join_sweeps(detector.sweep_for_psds(*arguments) for detector, _ in self.folds)
 
 
 def _keep_frames(aligned: Aligned, clips: Array) -> Aligned:

@@ -117,7 +117,7 @@ def _find_candidates(tracks: Tracks, windows: Sequence[float]) -> tuple[Array, .
     lengths = np.where(grid.is_frame, np.diff(grid.edges, append=0), 0)
     window_ends = cache(partial(_find_window_ends, grid, lengths))
     parts = [(np.empty(0, np.int64),) * 7]
-    for label, track in tracks.each("Finding boxes"):
+    for label, track in tracks.iterate("Finding boxes"):
         scores = np.maximum(track, 0, dtype=np.float64)  # 0 outside the runs of frames
         before, after = window_ends(windows[label])
         # From a frame's onset to its offset, the frame passes from one half of the window to the

@@ -109,7 +109,7 @@ class Frames:
             return self.hop or 0.0
         return float(np.median(np.diff(self.edges[:1000]))) / MICROSECONDS
 
-    def pairs(self) -> tuple[Array, Array]:
+    def list_times(self) -> tuple[Array, Array]:
         """Return the onsets and offsets of the frames, in microseconds."""
         edges = self.edges
         return edges[self.place], edges[1:][self.place] if self.offsets is None else self.offsets

@@ -203,7 +203,7 @@ class Vocabulary:
         ]
 
 
-def per_class(
+def expand_per_class(
     setting: float | Mapping[str, float], classes: list[str], needed: Array, noun: str
 ) -> Array:
     """Expand a setting into one value for each class.

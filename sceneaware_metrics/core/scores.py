@@ -16,7 +16,7 @@ from ..errors import InputError, SettingError, check_range, listed, quoted
 from .arrays import Array, as_array, is_bfloat16
 from .events import Events
 from .frames import Frames, Pooling, plan_flattening
-from .names import index_names, per_class
+from .names import expand_per_class, index_names
 from .timebase import MAX_SECONDS, MICROSECONDS, as_decimal, to_seconds
 from .tracks import DEFAULT_THRESHOLD, Tracks
 
@@ -122,7 +122,7 @@ class Scores:
 
     def list_frames(self, rows: Sequence[int]) -> Events:
         """List all frames of these clips. A frame's clip and label are both its place in `rows`."""
-        pairs = {frames: frames.pairs() for frames in dict.fromkeys(self.frames)}
+        pairs = {frames: frames.list_times() for frames in dict.fromkeys(self.frames)}
         onsets, offsets = zip(*(pairs[self.frames[row]] for row in rows), strict=True)
         place = np.arange(len(rows)).repeat([*map(len, onsets)])
         return Events(place, place, np.concatenate(onsets), np.concatenate(offsets))
@@ -158,15 +158,15 @@ class Scores:
             check_range("The threshold", threshold, -np.inf, np.inf)
         check_median_filter(median_filter)
         every = np.ones(len(self.classes), bool)
-        values = per_class(threshold, self.classes, every, "threshold")
-        filters = per_class(median_filter, self.classes, every, "median filter").tolist()
+        values = expand_per_class(threshold, self.classes, every, "threshold")
+        filters = expand_per_class(median_filter, self.classes, every, "median filter").tolist()
         events = self.tracks(median_filters=filters).detect(values)
         return events.sort_by_onset().to_frame(self.clips, self.classes)
 
     def tables(self) -> Iterator[tuple[str, pd.DataFrame]]:
         """Yield each clip's name and its table with the columns onset, offset and the classes."""
         for clip, block, frames in zip(self.clips, self.values, self.frames, strict=True):
-            onset, offset = map(to_seconds, frames.pairs())
+            onset, offset = map(to_seconds, frames.list_times())
             times = pd.DataFrame({"onset": onset, "offset": offset})
             yield clip, pd.concat([times, pd.DataFrame(block, columns=self.classes)], axis=1)
 

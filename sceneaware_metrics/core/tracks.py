@@ -60,7 +60,7 @@ class Tracks:
         self._labels: list[int] = self.scored.nonzero()[0].tolist()
         self._classes_at_once = max(1, VALUES_AT_ONCE // self._given_grid.size)
 
-    def each(self, description: str) -> Iterator[tuple[int, Array]]:
+    def iterate(self, description: str) -> Iterator[tuple[int, Array]]:
         """Yield each class that has scores with its track, showing `description` as progress."""
         return iter(track_progress(self._read(), description, len(self._labels)))
 
@@ -97,7 +97,7 @@ class Tracks:
     def extremes(self) -> tuple[float, float]:
         """The lowest and the highest score as given, ignoring -inf, which means "never active"."""
         if len(self._ranges) < len(self._labels):
-            for _ in self.each("Reading scores"):
+            for _ in self.iterate("Reading scores"):
                 pass
         lowest, highest = zip((np.inf, -np.inf), *self._ranges.values(), strict=True)
         return min(lowest), max(highest)
@@ -119,7 +119,7 @@ class Tracks:
         """Find the runs of frames above each class's threshold."""
         thresholds = self.representable(thresholds)
         parts = []
-        for label, track in self.each("Thresholding"):
+        for label, track in self.iterate("Thresholding"):
             active = track > thresholds[label]
             turns = (active[1:] != active[:-1]).nonzero()[0] + 1
             clip, times = self.grid.locate(turns)
@@ -131,7 +131,7 @@ class Tracks:
         (slot,) = self.grid.is_frame.nonzero()
         clip, onset, offset = self.grid.clip[slot], self.grid.edges[slot], self.grid.edges[slot + 1]
         rows = [Events(clip, np.full(len(slot), label), onset, offset) for label in self._labels]
-        scores = [track[slot] for _, track in self.each("Reading scores")]
+        scores = [track[slot] for _, track in self.iterate("Reading scores")]
         confidence = np.concatenate([np.empty(0, self._dtype), *scores])
         return Confidences(Events.concat(rows), confidence, len(self.scored), gap)
 

@@ -35,7 +35,7 @@ class Criterion(ABC):
     """A rule for counting detections as hits or false positives. `str()` gives its settings."""
 
     name: ClassVar[str]
-    gives: ClassVar[tuple[str, ...]] = ()
+    extra_measures: ClassVar[tuple[str, ...]] = ()
     """The measures that it offers in addition to those that follow from TP, FP and FN."""
     needs_durations: ClassVar[bool] = False
     needs_times: ClassVar[bool] = True
@@ -54,7 +54,7 @@ class Criterion(ABC):
         """Cut off the ends of reference events that this criterion does not count."""
         return truth
 
-    def as_counted(self, truth: Truth, events: Events) -> Events:
+    def convert_events(self, truth: Truth, events: Events) -> Events:
         """Return events as this criterion counts them: for example merged, or in whole segments."""
         return events
 

@@ -48,7 +48,7 @@ class Intersection(Criterion):
         "must cover.",
     )
     name: ClassVar[str] = "intersection"
-    gives: ClassVar[tuple[str, ...]] = ("average_precision",)
+    extra_measures: ClassVar[tuple[str, ...]] = ("average_precision",)
 
     def __post_init__(self) -> None:
         check_range("dtc", self.dtc, 0, 1)
@@ -78,7 +78,7 @@ class Intersection(Criterion):
 
         return output.map_groups(sweep_group, SWEEPING)
 
-    def as_counted(self, truth: Truth, events: Events) -> Events:
+    def convert_events(self, truth: Truth, events: Events) -> Events:
         return unite_events(events, truth.clips, truth.classes)
 
 
@@ -115,7 +115,7 @@ class PSDS(Intersection):
         100.0, "The effective false positives per hour at which the PSDS area ends."
     )
     name: ClassVar[str] = "psds"
-    gives: ClassVar[tuple[str, ...]] = PSDS_VALUES
+    extra_measures: ClassVar[tuple[str, ...]] = PSDS_VALUES
     needs_durations: ClassVar[bool] = True
 
     def __post_init__(self) -> None:

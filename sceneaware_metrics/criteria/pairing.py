@@ -33,7 +33,7 @@ MAX_PAIRS_PER_EVENT = 10
 class PairingCriterion(Criterion):
     """A criterion under which reference events and detections form one-to-one pairs."""
 
-    gives: ClassVar[tuple[str, ...]] = ("average_precision",)
+    extra_measures: ClassVar[tuple[str, ...]] = ("average_precision",)
     pairs_rows: ClassVar[bool] = True
     counts_substitutions: ClassVar[bool]
 

@@ -55,7 +55,7 @@ class WeightedReference(NamedTuple):
     """For each class, how much one cross-trigger on it adds to the effective rate."""
 
 
-def psd_sweeps(
+def sweep_for_psds(
     criterion: PSDS,
     truth: Truth,
     output: ScoredOutput | Sequence[Events],
@@ -90,7 +90,7 @@ def psd_sweeps(
         candidates = Candidates.from_confidences(output, truth.clips, as_union=True)
     else:
         candidates = Candidates.from_operating_points(
-            [criterion.as_counted(truth, table) for table in output]
+            [criterion.convert_events(truth, table) for table in output]
         )
     yield from IntersectionMatcher(criterion, truth, candidates.events.end).sweeps(
         candidates, labels, cttc
@@ -123,12 +123,12 @@ class PsdCurves:
     def __init__(self, criterion: PSDS, truth: Truth, sweeps: Sweeps) -> None:
         assert truth.durations is not None
         self.criterion, self.durations, self.classes = criterion, truth.durations, truth.classes
-        self.true = criterion.as_counted(truth, truth.events)
+        self.true = criterion.convert_events(truth, truth.events)
         self.sweeps: dict[int, list[SortedSweep]] = {}
         for label, sweep in sweeps:
             self.sweeps.setdefault(label, []).append(SortedSweep(sweep))
 
-    def rocs(self, weights: Array, severity: Severity | None = None) -> Rocs:
+    def compute_rocs(self, weights: Array, severity: Severity | None = None) -> Rocs:
         """Compute the curves. With `severity`, a false positive counts as 1 plus its severity."""
         weighted = self._weigh_reference(weights)
         positives = weighted.positives

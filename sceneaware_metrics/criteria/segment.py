@@ -53,7 +53,7 @@ class Segment(Criterion):
         always_shown=False,
     )
     name: ClassVar[str] = "segment"
-    gives: ClassVar[tuple[str, ...]] = AREAS + NEGATIVE_RATES
+    extra_measures: ClassVar[tuple[str, ...]] = AREAS + NEGATIVE_RATES
 
     def __post_init__(self) -> None:
         check_range("The segment length", self.length, 1 / MICROSECONDS, MAX_SECONDS)
@@ -95,7 +95,7 @@ class Segment(Criterion):
             rows = Confidences(self._to_segments(events, segments), level, output.classes)
             return _sweep_rows(self._truth_to_segments(truth, segments), rows)
 
-        ends = self.segments(output.ends(truth.clips))
+        ends = self.count_segments(output.ends(truth.clips))
         pieces, first_slot, piece, last_slot = self._cut_pieces(
             output.grid, ends if segments is None else np.minimum(ends, segments)
         )
@@ -111,7 +111,7 @@ class Segment(Criterion):
             return truth
         return truth._replace(events=self._trim(truth.events), optional=self._trim(truth.optional))
 
-    def as_counted(self, truth: Truth, events: Events) -> Events:
+    def convert_events(self, truth: Truth, events: Events) -> Events:
         events = self._to_segments(events, self._count_clip_segments(truth))
         return self._to_times(unite_events(events, truth.clips, truth.classes))
 
@@ -125,18 +125,21 @@ class Segment(Criterion):
 
     def plan_frame_pooling(self, frames: Events, clips: int) -> Pooling:
         return plan_averaging(
-            frames, clips, self.covering(frames.onset, frames.offset), self.find_start
+            frames,
+            clips,
+            self.find_overlapped_segments(frames.onset, frames.offset),
+            self.find_start,
         )
 
     def find_start(self, index: Array) -> Array:
         """Return the time in microseconds at which each of these segments starts."""
         return to_microseconds(index * self.length)
 
-    def covering(self, onset: Array, offset: Array) -> tuple[Array, Array]:
+    def find_overlapped_segments(self, onset: Array, offset: Array) -> tuple[Array, Array]:
         """Return the range of segments that each interval, in microseconds, overlaps."""
         return self.find_segment(onset), self.find_segment(offset - 1) + 1
 
-    def segments(self, durations: Array) -> Array:
+    def count_segments(self, durations: Array) -> Array:
         """Return the number of segments in clips of these durations, including a partial one."""
         return self.find_segment(durations - 1) + 1
 
@@ -165,13 +168,13 @@ class Segment(Criterion):
         return Events(events.clip, events.label, onset, offset)
 
     def _count_clip_segments(self, truth: Truth) -> Array | None:
-        return None if truth.durations is None else self.segments(truth.durations)
+        return None if truth.durations is None else self.count_segments(truth.durations)
 
     def _to_segments(self, events: Events, segments: Array | None) -> Events:
         """Replace the events' times by segment numbers, and cut them at the end of their clip."""
         if not len(events):
             return events
-        first, stop = self.covering(events.onset, events.offset)
+        first, stop = self.find_overlapped_segments(events.onset, events.offset)
         if segments is not None:
             stop = np.minimum(stop, segments[events.clip])
         return Events(events.clip, events.label, np.minimum(first, stop), stop)
@@ -219,7 +222,7 @@ class Clip(Criterion):
     """
 
     name: ClassVar[str] = "clip"
-    gives: ClassVar[tuple[str, ...]] = AREAS + NEGATIVE_RATES
+    extra_measures: ClassVar[tuple[str, ...]] = AREAS + NEGATIVE_RATES
     needs_times: ClassVar[bool] = False
 
     def count(self, truth: Truth, estimate: Events) -> Counts:

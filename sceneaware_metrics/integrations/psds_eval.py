@@ -298,7 +298,7 @@ class PSDSEval:
             np.transpose([point.by_class(name) for point in points])
             for name in ("recall", "fp_per_hour", "f_score")
         )
-        true = criterion.as_counted(points[0].truth, points[0].truth.events)
+        true = criterion.convert_events(points[0].truth, points[0].truth.events)
         hours = np.bincount(true.label, true.offset - true.onset, classes) / HOUR
         is_other = ~np.eye(classes, dtype=bool) & (hours > 0)
         triggers = np.dstack([_count_cross_triggers(point, cttc) for point in points])

@@ -16,13 +16,13 @@ from ..core.counts import FALSE_ALARM, MISS, Counts, Truth
 from ..core.events import NO_EVENTS, Events
 from ..core.frames import plan_flattening
 from ..core.measures import AREAS
-from ..core.names import Vocabulary, match_clips, per_class
+from ..core.names import Vocabulary, expand_per_class, match_clips
 from ..core.spans import Axis, CellAxis, merge_events, upper_envelope
 from ..core.threads import Output, map_in_threads
 from ..core.tracks import DEFAULT_THRESHOLD, Confidences, ScoredOutput, Tracks
 from ..criteria.areas import PARTIAL_FPR, compute_class_areas
 from ..criteria.curves import Curve, Shortlist, ThresholdRule, select_thresholds
-from ..criteria.psd_roc import psd_sweeps
+from ..criteria.psd_roc import sweep_for_psds
 from ..criteria.sweeps import Sweep, Sweeps
 from ..errors import SettingError, option, quoted
 from ..readers import Gate
@@ -114,7 +114,7 @@ class Detector:
             # A detector of many species finds new ones in new data. Those are all false.
             has_events = np.bincount(self.truth.events.label, minlength=len(is_needed)) > 0
             is_needed = is_needed & has_events
-        thresholds = per_class(given, self.aligned.classes, is_needed, "threshold")
+        thresholds = expand_per_class(given, self.aligned.classes, is_needed, "threshold")
         return np.where(np.isnan(thresholds), fallback, thresholds)
 
     def make_shortlists(
@@ -176,16 +176,16 @@ class Detector:
         size = output.grid.size if isinstance(output, Tracks) else 0
         return map_in_threads(apply, self.sweeps(), size, self.rules.jobs)
 
-    def psd_sweeps(self, over_filters: bool, resamples: Iterable[Array]) -> Sweeps:
+    def sweep_for_psds(self, over_filters: bool, resamples: Iterable[Array]) -> Sweeps:
         """Yield the sweeps for PSDS. With `over_filters`, yield those of each filter to try."""
         criterion, truth = self.rules.psds, self.truth
         assert criterion is not None
         if self.output is None:
-            yield from psd_sweeps(criterion, truth, self.detect(self.choose_thresholds()))
+            yield from sweep_for_psds(criterion, truth, self.detect(self.choose_thresholds()))
             return
         filters = ([length] * truth.classes for length in self.rules.try_filters)
         for output in map(self._make_tracks, filters) if over_filters else [self.output]:
-            yield from psd_sweeps(criterion, truth, self._allow_gaps(output), resamples)
+            yield from sweep_for_psds(criterion, truth, self._allow_gaps(output), resamples)
 
     @cached_property
     def lengths(self) -> Array:
@@ -321,7 +321,7 @@ def find_scores(
     if isinstance(output, Tracks):
         axis = Axis(truth.clips, end)
         borders = axis.key(output.grid.clip, output.grid.edges)
-        tracks = output.each("Reading scores")
+        tracks = output.iterate("Reading scores")
         parts = (((spans.label == label).nonzero()[0], track) for label, track in tracks)
     else:
         # All classes form one track. An empty row at time 0 gives it a start before any span.

@@ -17,7 +17,7 @@ from ..core.hashes import digest
 from ..core.measures import AREAS, AVERAGES, PSDS_VALUES, mean_of_defined
 from ..core.timebase import MICROSECONDS
 from ..core.tracks import Confidences
-from ..criteria.criterion import shortest
+from ..criteria.criterion import format_shortest
 from ..criteria.curves import ThresholdRule
 from ..criteria.psd_roc import PsdCurves, Rocs
 from ..errors import InputError, SettingError
@@ -200,7 +200,7 @@ class Evaluation:
     def areas(self) -> dict[str, Array]:
         """Each class's AUROC, partial AUROC and average precision, where they exist."""
         rules = self.rules
-        names = [name for name in AREAS if name in rules.criterion.gives]
+        names = [name for name in AREAS if name in rules.criterion.extra_measures]
         if self.swept is None or not names:
             return {}
         try:
@@ -224,7 +224,7 @@ class Evaluation:
         """The PSD-ROC curves of each kind of PSDS, by its name."""
         weights = np.ones(self.truth.clips)
         return {
-            name: curves.rocs(weights, severity)
+            name: curves.compute_rocs(weights, severity)
             for name, (curves, severity) in self.psd_curves(()).items()
         }
 
@@ -235,12 +235,12 @@ class Evaluation:
         criterion, detector = self.rules.psds, self.detector
         if criterion is None or detector is None:
             return {}
-        plain = PsdCurves(criterion, self.truth, detector.psd_sweeps(False, resamples))
+        plain = PsdCurves(criterion, self.truth, detector.sweep_for_psds(False, resamples))
         found: dict[str, tuple[PsdCurves, Severity | None]] = {"psds": (plain, None)}
         if self.severity is not None:
             found["scene_psds"] = plain, self.severity
         if self.rules.try_filters and self.hop is not None:
-            sweeps = detector.psd_sweeps(True, resamples)
+            sweeps = detector.sweep_for_psds(True, resamples)
             found["pi_psds"] = PsdCurves(criterion, self.truth, sweeps), None
         return found
 

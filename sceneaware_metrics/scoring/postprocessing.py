@@ -16,7 +16,7 @@ import pandas as pd
 from ..atomic import write_text
 from ..core.arrays import as_array
 from ..core.boxes import Boxes, BoxFinder
-from ..core.names import per_class
+from ..core.names import expand_per_class
 from ..core.scores import Scores, check_median_filter
 from ..core.timebase import as_decimal
 from ..core.tracks import DEFAULT_THRESHOLD, ScoredOutput
@@ -165,7 +165,7 @@ class Postprocess:
             if not isinstance(setting, Mapping):
                 return [setting] * len(classes)
             is_scored = np.array([*map(bool, columns)])
-            index = per_class(dict(zip(setting, count())), classes, is_scored, noun)
+            index = expand_per_class(dict(zip(setting, count())), classes, is_scored, noun)
             values = list(setting.values())
             return [values[i] for i in np.nan_to_num(index).astype(int)]
 
@@ -189,7 +189,7 @@ class Postprocess:
         tracks = scores.tracks(median_filters=filters)
         output: ScoredOutput = BoxFinder(tracks).find(boxes) if boxes else tracks
         threshold = DEFAULT_THRESHOLD if self.threshold is None else self.threshold
-        events = output.detect(per_class(threshold, classes, output.scored, "threshold"))
+        events = output.detect(expand_per_class(threshold, classes, output.scored, "threshold"))
         return events.sort_by_onset().to_frame(scores.clips, classes)
 
     def save(self, path: FilePath) -> None:

@@ -428,7 +428,7 @@ class Rules:
     @property
     def ranks_by_segment_scores(self) -> bool:
         """Whether systems are ranked by AUROC or average precision over segments or clips."""
-        return self.rank_by.endswith(AREAS) and "auroc" in self.criterion.gives
+        return self.rank_by.endswith(AREAS) and "auroc" in self.criterion.extra_measures
 
     @property
     def has_severity(self) -> bool:
@@ -557,8 +557,8 @@ def check_rules(rules: Rules) -> None:
         raise SettingError(f"Ranking by {rank_by} {remedy}")
     if not rules.has_severity and rules.threshold_rule and rules.threshold_rule.measure == "hm":
         raise SettingError(f"The threshold best-hm {remedy}")
-    criteria = [kind.name for kind in CRITERIA.values() if measure in kind.gives]
-    if criteria and measure not in rules.criterion.gives:
+    criteria = [kind.name for kind in CRITERIA.values() if measure in kind.extra_measures]
+    if criteria and measure not in rules.criterion.extra_measures:
         raise SettingError(f"Ranking by {rank_by} needs the {' or '.join(criteria)} criterion.")
     if measure == "pi_psds" and not rules.try_filters:
         raise SettingError(f"Ranking by pi_psds needs the filters of {option('try_filters')}.")

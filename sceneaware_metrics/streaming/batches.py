@@ -119,7 +119,7 @@ def find_distinct_rows(
     )
 
     def agree(one: int, other: int) -> bool:
-        same_frames = all(map(np.array_equal, frames[one].pairs(), frames[other].pairs()))
+        same_frames = all(map(np.array_equal, frames[one].list_times(), frames[other].list_times()))
         return same_frames and np.allclose(values[one], values[other], tolerance, tolerance, True)
 
     return _choose_copies(scores.clips, key, agree, "scores")

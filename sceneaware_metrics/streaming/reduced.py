@@ -136,7 +136,7 @@ class ReducedDetector(Detector):
             if key in sweeps:
                 yield label, renumber_sweep(sweeps[key], self._clip_index, self._label_index)
 
-    def psd_sweeps(self, over_filters: bool, resamples: Iterable[Array]) -> Sweeps:
+    def sweep_for_psds(self, over_filters: bool, resamples: Iterable[Array]) -> Sweeps:
         return self.sweeps()
 
 

@@ -132,10 +132,10 @@ class Reducer:
         indices = index_names(aligned.scores.clips, scores.clips), np.arange(len(classes))
         sweeps: Sweeps | None = None
         if rules.psds and isinstance(detector.output, Tracks):
-            sweeps = _sweep_for_psds(rules.psds, detector.truth, detector.output, bands, limit)
+            sweeps = _sweep_with_bands(rules.psds, detector.truth, detector.output, bands, limit)
         elif rules.psds and isinstance(detector.output, Confidences):
             sweeps = _sweep_boxes_for_psds(rules.psds, detector.truth, detector.output)
-        elif "auroc" in rules.criterion.gives or rules.rank_by.endswith(AREAS):
+        elif "auroc" in rules.criterion.extra_measures or rules.rank_by.endswith(AREAS):
             sweeps = detector.sweeps()
         elif self._is_small(scores):
             # Sweeps of events are almost as large as the scores. Unless the ranking needs them,
@@ -218,7 +218,7 @@ def _compute_false_positive_limit(rules: Rules) -> float:
     return rules.psds.max_efpr * sum_durations(rules.clips) / HOUR * SAFETY_FACTOR + SAFETY_COUNT
 
 
-def _sweep_for_psds(
+def _sweep_with_bands(
     criterion: PSDS, truth: Truth, tracks: Tracks, bands: list[list[Band]], limit: float
 ) -> Sweeps:
     """Sweep every class, since its reference events may be yet to come. Grow `bands` on the way."""

@@ -232,7 +232,9 @@ def _mark_active_frames(
     """Mark each class as active in the frames that its events overlap."""
     times = to_microseconds(events[["onset", "offset"]].to_numpy().T)
     active = np.zeros((len(features), len(classes)), bool)
-    for first, stop, label in zip(*SEGMENTS.covering(*times), events["event_label"], strict=True):
+    for first, stop, label in zip(
+        *SEGMENTS.find_overlapped_segments(*times), events["event_label"], strict=True
+    ):
         active[first:stop, classes.index(label)] = True
     return active
 

@@ -163,7 +163,9 @@ class ClipCounter:
             totals, labels = result.evaluation.totals, result.classes
         sums = np.array([totals.by_class[name] for name in _SUMMED_COUNTS])
         if isinstance(self.criterion, Segment):
-            segments = self.criterion.segments(to_microseconds([clip.seconds for clip in clips]))
+            segments = self.criterion.count_segments(
+                to_microseconds([clip.seconds for clip in clips])
+            )
             sums[3] = segments.sum() - sums[:3].sum(0)  # All other segments are true negatives.
         overall = sums.sum(1)
         overall[-1] = totals.counts.substitutions.sum()  # They do not belong to a class.

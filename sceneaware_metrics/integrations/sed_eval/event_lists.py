@@ -147,7 +147,7 @@ def event_list_to_event_roll(
     events = [event for event in EventList(source_event_list) if event.offset is not None]
     labels = unique_event_labels(events) if event_label_list is None else list(event_label_list)
     times = (to_microseconds([event[key] for event in events]) for key in ("onset", "offset"))
-    starts, stops = Segment(time_resolution).covering(*times)
+    starts, stops = Segment(time_resolution).find_overlapped_segments(*times)
     roll = np.zeros((stops.max(initial=0), len(labels)))
     for event, start, stop in zip(events, starts.clip(0), stops.clip(0), strict=True):
         roll[start:stop, labels.index(event.event_label)] = 1
