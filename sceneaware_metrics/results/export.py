@@ -184,6 +184,9 @@ def result_to_dict(result: Result, is_streamed: bool = False) -> Record:
         "intervals": {name: list(interval) for name, interval in result.intervals.items()},
         "class_intervals": _nest_intervals(result.class_intervals),
         "scene_intervals": _nest_intervals(result.scene_intervals),
+        "by_intervals": {
+            name: _nest_intervals(result.by_intervals(name)) for name in result.rules.by
+        },
     }
 
 
@@ -287,6 +290,9 @@ def _list_systems(ranking: Ranking) -> list[Record]:
     if rules.diagnose:
         for column in "f_gain", "gain":
             extras = extras.join(ranking.average_gains(column).add_prefix(f"{column}_"))
+    for column in rules.by:
+        for value, table in ranking.break_down(column).groupby(level=0, sort=False):
+            extras = extras.join(table.droplevel(0).add_prefix(f"{column}={value}_"))
     rows = to_records(ranking.table.join(extras.dropna(axis=1, how="all"), on="system"))
     for row in rows:
         signatures = [run.evaluation.signature for run in ranking.runs[row["system"]]]

@@ -36,6 +36,7 @@ from .export import (
 from .markup import to_html
 from .ranking_tables import describe_failures, describe_leaderboard
 from .result import Result
+from .summary import list_breakdown_columns
 from .titles import SIDE_MEASURES
 
 COMBINED = "combined"
@@ -223,6 +224,17 @@ class Ranking:
     def measure(self) -> str:
         """The measure of each class that corresponds to the ranking value."""
         return self.rank_by.rpartition(".")[2]
+
+    def break_down(self, column: str) -> pd.DataFrame:
+        """Build a row for each value of a column and each system. Runs give their mean."""
+        measures = list_breakdown_columns(self.rules)
+        tables = [
+            run.by(column)[measures].assign(system=system).set_index("system", append=True)
+            for system in self.systems
+            for run in self.runs[system]
+        ]
+        means = pd.concat(tables).groupby(level=[0, 1], sort=False).mean()
+        return means.reindex(means.index.unique(0), level=0)
 
     def subtract(self, system: str, against: str) -> pd.DataFrame:
         """Compute the rows of `Leaderboard.differences` for one system."""

@@ -6,8 +6,6 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-import pandas as pd
-
 from ..analysis.causes import CAUSES, choose_gain_measure
 from ..analysis.ranks import NOTABLE_P
 from ..core.measures import PSDS_VALUES, is_threshold_free
@@ -237,15 +235,7 @@ def tabulate_breakdowns(ranking: Ranking) -> Iterator[Section]:
     """Build a table of the systems for each column of `by`. Several runs give their mean."""
     measures = list_breakdown_columns(ranking.rules)
     for column in ranking.rules.by:
-        means = {
-            system: pd.concat(run.by(column)[measures] for run in ranking.runs[system])
-            .groupby(level=0, sort=False)
-            .mean()
-            .to_dict("index")
-            for system in ranking.table["system"]
-        }
-        values = next(iter(means.values()))
-        rows = {(v, system): means[system].get(v, {}) for v in values for system in means}
+        rows = ranking.break_down(column).to_dict("index")
         title = f"By {column} ({ranking.name})" if ranking.name else f"By {column}"
         table = tabulate_measures(rows, measures, title, "System")
         cells = [[*names, *numbers] for names, *numbers in table.rows]

@@ -16,7 +16,7 @@ from ..analysis.intervals import Uncertainty
 from ..core.arrays import Array
 from ..core.counts import MISS
 from ..core.measures import COUNTS, RATES, Sums, mean_of_defined, measure
-from ..core.names import as_text, index_names
+from ..core.names import as_text
 from ..core.timebase import as_decimal
 from ..errors import SettingError
 from ..readers import FilePath
@@ -183,9 +183,7 @@ class Result:
     @cached_property
     def by_scene(self) -> pd.DataFrame:
         """Each scene's counts and rates."""
-        scenes, by_scene = self.reference.scenes, self.evaluation.totals.by_scene
-        columns = {name: values[: len(scenes)] for name, values in by_scene.items()}
-        return _to_frame(columns, pd.Index(scenes, name="scene", dtype=object))
+        return _tabulate_groups(self.evaluation, "scene")
 
     @cached_property
     def class_intervals(self) -> pd.DataFrame:
@@ -200,27 +198,18 @@ class Result:
         dog    0.63   1.0
         """
         measures = [*RATES, *self.evaluation.class_psds, self.rules.rank_by.rpartition(".")[2]]
-        return self._tabulate_intervals("class", measures).sort_index()
+        return _tabulate_intervals(self.uncertainty, "class", measures).sort_index()
 
     @cached_property
     def scene_intervals(self) -> pd.DataFrame:
         """The intervals of each scene's rates, in the form of `class_intervals`."""
-        return self._tabulate_intervals("scene", RATES)
-
-    def _tabulate_intervals(self, level: str, measures: Sequence[str]) -> pd.DataFrame:
-        labels = self.uncertainty.list_labels(level) if self.uncertainty.names else []
-        names = [*dict.fromkeys(measures)]
-        ends = [self.uncertainty.compute_intervals(level, name)[1:] for name in names if labels]
-        return pd.DataFrame(
-            np.reshape(ends, (2 * len(names), len(labels))).T,
-            pd.Index(labels, name=level, dtype=object),
-            pd.MultiIndex.from_product([names, ["low", "high"]]),
-        )
+        return _tabulate_intervals(self.uncertainty, "scene", RATES)
 
     @cached_property
     def by_clip(self) -> pd.DataFrame:
         """The counts and rates of each clip, or of each region."""
-        return self._group_clips(self.reference.clips, self.reference.clips, "clip")
+        clips = self.reference.clips
+        return _tabulate_groups(self.evaluation.with_scenes(clips, clips), "clip")
 
     def by(self, column: str) -> pd.DataFrame:
         """Break the counts and rates down by a column of `clips` or `regions`.
@@ -232,16 +221,18 @@ class Result:
         >>> sam.evaluate(ref, ref[:1], clips=clips).by("site")["recall"].to_dict()
         {'north': 1.0, 'south': 0.0}
         """
-        values = self.reference.list_column(column)
-        names = pd.Series(sorted(set(values), key=lambda name: (not name, name)))
-        names = names[pd.to_numeric(names, errors="coerce").sort_values(kind="stable").index]
-        return self._group_clips(values, names.tolist(), column).rename({"": "(none)"})
+        return _tabulate_groups(self._group_clips(column), column)
 
-    def _group_clips(self, values: list[str], groups: list[str], title: str) -> pd.DataFrame:
-        """Sum the counts of the clips that have the same value, as if it were their scene."""
-        group = index_names(values, groups)
-        totals = replace(self.evaluation.totals, scene=group, scenes=len(groups))
-        return _to_frame(totals.by_scene, pd.Index(groups, name=title, dtype=object))
+    def by_intervals(self, column: str) -> pd.DataFrame:
+        """Give the intervals of the rates in `by(column)`, in the form of `class_intervals`."""
+        uncertainty = Uncertainty(self._group_clips(column))
+        return _tabulate_intervals(uncertainty, "scene", RATES).rename_axis(column)
+
+    def _group_clips(self, column: str) -> Evaluation:
+        values = [value or "(none)" for value in self.reference.list_column(column)]
+        names = pd.Series(sorted(set(values), key=lambda name: (name == "(none)", name)))
+        names = names[pd.to_numeric(names, errors="coerce").sort_values(kind="stable").index]
+        return self.evaluation.with_scenes(values, names.tolist())
 
     @cached_property
     def by_scene_class(self) -> pd.DataFrame:
@@ -266,7 +257,7 @@ class Result:
 
     @cached_property
     def conflicts(self) -> pd.DataFrame:
-        """The scenes and classes that the reference has, although the incidence calls it absent."""
+        """Pairs of scene and class that occur in the reference, but not in the incidence."""
         reference, rows = self.reference, []
         if (plausibility := reference.plausibility(self.classes)) is not None:
             true, shape = reference.events, plausibility.shape
@@ -427,6 +418,27 @@ class Result:
         if not (curves := self.evaluation.rocs["psds"].by_class):
             return pd.DataFrame(columns=["class", "efpr", "tpr"])
         return _stack_classes({self.classes[label]: roc._asdict() for label, roc in curves.items()})
+
+
+def _tabulate_intervals(
+    uncertainty: Uncertainty, level: str, measures: Sequence[str]
+) -> pd.DataFrame:
+    """Build a table of the low and high end of each measure, for each class or each scene."""
+    labels = uncertainty.list_labels(level) if uncertainty.method else []
+    names = [*dict.fromkeys(measures)]
+    ends = [uncertainty.compute_intervals(level, name)[1:] for name in names if labels]
+    return pd.DataFrame(
+        np.reshape(ends, (2 * len(names), len(labels))).T,
+        pd.Index(labels, name=level, dtype=object),
+        pd.MultiIndex.from_product([names, ["low", "high"]]),
+    )
+
+
+def _tabulate_groups(evaluation: Evaluation, title: str) -> pd.DataFrame:
+    """Build the table of an evaluation's scenes, which may stand for other groups of clips."""
+    scenes = evaluation.reference.scenes
+    columns = {name: values[: len(scenes)] for name, values in evaluation.totals.by_scene.items()}
+    return _to_frame(columns, pd.Index(scenes, name=title, dtype=object))
 
 
 def _is_graded(values: Array) -> bool:

@@ -9,5 +9,7 @@ The steps, in order:
 5. `checks` refuses input that cannot be meant, and `Rules.criterion` counts hits and errors.
 6. `Evaluation` holds the counts, from which every reported value follows.
 
-`scorer.Scorer` runs steps 2 to 6.
+`scorer.Scorer` runs steps 2 to 6. The loop in `submissions.py` reads each system's output, passes
+it to the scorer, and wraps each evaluation in a `Result`. Rates such as F and HM are computed from
+the counts when they are first read, in `Evaluation.totals`.
 """

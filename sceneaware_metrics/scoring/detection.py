@@ -44,7 +44,7 @@ class ScoreCurve(NamedTuple):
 
 
 class Detector:
-    """An aligned output under its post-processing. It is all that refers to the system's scores.
+    """An aligned output under its post-processing. Only this object holds the system's scores.
 
     A sweep is the way in which one class's counts change as the threshold falls. Best thresholds,
     curves, AUROC, average precision and PSDS all follow from sweeps.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -15,6 +16,7 @@ from ..core.counts import FALSE_ALARM, MISS, Counts, Severity, Totals, Truth
 from ..core.events import NO_EVENTS, Events
 from ..core.hashes import digest
 from ..core.measures import AREAS, AVERAGES, PSDS_VALUES, mean_of_defined
+from ..core.names import index_names
 from ..core.timebase import MICROSECONDS
 from ..core.tracks import Confidences
 from ..criteria.criterion import format_shortest
@@ -304,6 +306,17 @@ class Evaluation:
             "version": VERSION,
         }
         return Signature(keep_set_fields(fields), self.system_fields)
+
+    def with_scenes(self, scenes: list[str], names: list[str]) -> Evaluation:
+        """Return the same counts with the clips grouped differently, as if by scene.
+
+        `scenes` has each clip's group, and `names` the groups in order. Severities do not change.
+        """
+        reference = copy(self.reference)
+        reference.scenes, reference.scene = names, index_names(scenes, names)
+        grouped = replace(self, reference=reference)
+        grouped.totals = replace(self.totals, scene=reference.scene, scenes=len(names))
+        return grouped
 
     def with_origin(
         self, postprocess: Postprocess, rule: ThresholdRule | None, is_tuned: bool = False

@@ -133,7 +133,7 @@ class Reference:
             )
         values = map(all_columns[found].get, self.clips, repeat(""))
         # Times are the only values that are not text.
-        return [v if isinstance(v, str) else f"{v / MICROSECONDS:g}" for v in values]
+        return [v if isinstance(v, str) else f"{v / MICROSECONDS:.15g}" for v in values]
 
     def find_unscored_clips(self) -> list[str]:
         """List the clips that have a duration in the table of clips, but are not scored."""
@@ -187,7 +187,7 @@ class Reference:
     @cached_property
     def fingerprint(self) -> str:
         """The hash that signatures show."""
-        return self._hash(True, True, True)
+        return self._hash(scenes=True, durations=True, groups=True)
 
     @cached_property
     def content_hash(self) -> str:

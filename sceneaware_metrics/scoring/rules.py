@@ -626,10 +626,9 @@ def _choose_criterion(preset: Preset, given: Any) -> Criterion:
 
 def _set_parameters(criteria: list[Criterion], given: Mapping[str, Any]) -> list[Criterion]:
     """Set each given parameter in the criteria that have it. Refuse one that has no effect."""
-    names = {name for name in PARAMETERS.keys() & given.keys() if given[name] is not False}
-    if not names:
+    if not (names := PARAMETERS.keys() & given.keys()):
         return criteria
-    changed, unused = [], set(names)
+    changed, unused = [], {name for name in names if given[name] is not False}
     conditions: dict[str, str] = {}
     for criterion in criteria:
         applicable = names & criterion.keywords().keys()

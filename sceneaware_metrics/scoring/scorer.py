@@ -80,6 +80,7 @@ class Scorer:
             "median_filter": postprocess.median_filter is None
             and (has_frames or not rules.postprocess.smooths),
             "gate": system.gate is None,
+            "map_labels": aligned.reference.labels.map_is_used,
             "try_filters": has_frames and rules.psds,
         }
         self._used_options.update(keyword for keyword, used in is_used.items() if used)
@@ -91,8 +92,6 @@ class Scorer:
         """Refuse an option that had no effect on any of the systems that were scored."""
         rules = self.all_rules[0]
         unused_columns = sorted(set(rules.label_column) - self._used_label_columns)
-        if any(reference.labels.map_is_used for reference in self._references.values()):
-            self._used_options.add("map_labels")
         reasons = {
             "threshold": rules.postprocess.threshold is not None
             and "no system has frame scores or a confidence column without a threshold of its own",
@@ -232,7 +231,8 @@ def evaluate_aligned(aligned: Aligned, system: System, rules: Rules) -> Evaluati
 
 def _reference_key(rules: Rules) -> Hashable:
     """Return what makes two presets need separately prepared references."""
-    return rules.preset.shots, rules.preset.left_out, rules.criterion.averages_frames
+    preset = rules.preset
+    return preset.shots, preset.left_out, preset.own_clips, rules.criterion.averages_frames
 
 
 def _require_of_reference(rules: Rules, reference: Reference) -> None:

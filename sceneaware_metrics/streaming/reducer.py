@@ -260,7 +260,10 @@ def _with_classes(scores: Scores, classes: list[str]) -> Scores:
 
 
 def _summarize(block: Array) -> ClipSummary:
-    """Compute a checksum, and each class's plain and time-weighted mean in sorted order."""
+    """Compute a checksum and two means per class, one of which weights later frames more.
+
+    The means are sorted by value, so that the order of the columns does not matter.
+    """
     weights = np.array([np.ones(len(block)), np.linspace(0, 2, len(block))], np.float32)
     with np.errstate(invalid="ignore", over="ignore"):
         moments = np.sort(weights @ block.astype(np.float32, copy=False)) / max(len(block), 1)

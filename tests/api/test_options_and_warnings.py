@@ -115,3 +115,24 @@ def test_stated_durations_win_over_numbers_in_clip_names():
     assert mpauc(in_milliseconds, clips=10) == mpauc(["a", "b", "c"], clips=10)
     with pytest.raises(sam.InputError, match="hundredths of a second"):
         mpauc(in_milliseconds)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_preset_gives_the_same_result_beside_any_other(order):
+    ref = [*DOG, ("b", 0, 2, "cat")]
+    est = [*DOG, ("a", 5, 6, "cat"), ("a", 8, 9, "cat"), ("b", 5, 6, "cat")]
+    results = sam.evaluate_all(ref, est, preset=["dcase2017-task2", "dcase2018-task4"][::order])
+    assert results["dcase2018-task4"].value == 0.5
+    assert results["dcase2017-task2"].by_class["fp"].to_dict() == {"cat": 1, "dog": 2}
+
+
+def test_a_map_that_renames_only_the_estimate_counts_as_used():
+    est = [("a", 0, 2, "hound"), ("z", 0, 1, "hound")]
+    result = sam.evaluate(DOG, est, map_labels={"hound": "dog"}, unknown_clips="silent")
+    assert (result.micro["tp"], result.micro["fp"]) == (2, 1)
+
+
+def test_false_switches_off_a_presets_flag():
+    est = [("a", 0, 9, "dog")]
+    assert sam.evaluate(DOG, est, preset="dcase2017-task2", onset_only=False).micro["tp"] == 0
+    assert sam.evaluate(DOG, est, onset_only=False).micro["tp"] == 2

@@ -60,3 +60,19 @@ def test_the_summary_collapses_classes_without_counts():
     assert "50 classes" in str(result)
     assert len(str(result).splitlines()) < 45
     assert len(result.by_class) == 52
+
+
+def test_a_rankings_csv_has_columns_for_each_value(cli):
+    out = cli(*ARGUMENTS, "--est", "ref.csv", "--by", "Site", "--format", "csv").out
+    table = pd.read_csv(io.StringIO(out), index_col="system")
+    assert table["Site=south_precision"].to_dict() == {"ref.csv": 1, "est.csv": 0.5}
+
+
+def test_the_intervals_by_a_column_are_those_of_scenes():
+    ref = [(f"clip {n}", 0, 2 + n % 3, "owl") for n in range(12)]
+    est = [(f"clip {n}", 1, 3 + n % 2, "owl") for n in range(12)]
+    clips = {f"clip {n}": {"scene_label": "ab"[n // 6], "site": "ab"[n // 6]} for n in range(12)}
+    result = sam.evaluate(ref, est, clips=clips, bootstrap=20, by="site").to_dict()
+    assert result["by_intervals"]["site"] == result["scene_intervals"]
+    low, high = result["by_intervals"]["site"]["a"]["recall"]
+    assert low < result["by"]["site"]["a"]["recall"] < high
