@@ -41,18 +41,24 @@ _EVENT_DURATIONS = ("duration", "eventduration", "dur", "length", "deltatime")
 
 # Headers of columns that describe single events: numbers of rows, notes and measurements.
 _DETAIL = re.compile(
-    r"\d+|selection|(event|annotation|detection)?[\W_]?(uu)?id|notes?|comments?|remarks?"
-    r"|description|(.*[\W_])?(freq(uency)?|k?hz|db|snr)([\W_].*)?|f_?(min|max|low|high)",
+    r"selec(tion)?|(event|annotation|detection)?[\W_]?(uu)?id|(note|comment|remark)s?[\W\d_]*"
+    r"|description|(low|high|min|max|peak)freq.*|(.*[\W_])?(freq(uency)?|k?hz|db|snr)([\W_].*)?"
+    r"|f_?(min|max|low?|hi(gh)?)",
     re.IGNORECASE,
 )
 # Simplified headers of columns that tell recordings apart, or the people who annotated one.
 _PLACES = r"(sub)?folder|dir|directory|site|station|recorder|deployment|dataset"
 PLACE = re.compile(rf"({_PLACES})(id|name)?")
-GROUP = re.compile(rf"({_PLACES}|date|channel|mic|annotator|observer|rater|labell?er)(id|name)?")
-_YES = frozenset({"1", "true", "t", "yes", "y", "present", "pos", "positive", "correct", "tp"})
-_NO = frozenset(
-    {"0", "-1", "false", "f", "no", "n", "absent", "neg", "negative", "incorrect", "fp"}
+GROUP = re.compile(
+    rf"({_PLACES}|date|year|fold|channel|mic|annotator|observer|rater|labell?er)(id|name)?"
 )
+_YES = re.compile(
+    r"1|t(rue)?|y(es)?|ja|oui|present|pos(itive)?|tp|correct|valid|accept(ed)?|confirmed|keep"
+)
+_NO = re.compile(
+    r"0|-1|f(alse)?|no?|nein|non|absent|neg(ative)?|fp|incorrect|wrong|invalid|reject(ed)?|discard"
+)
+_VERDICT = re.compile(r"presen|valid|verif|correct|confirm", re.IGNORECASE)
 
 # The first rows that show each of `LAYOUTS`, with a letter for each cell as `_classify_cell` gives
 # it. Any columns may follow a label in words. A number is a label only if it can be nothing else.
@@ -144,7 +150,8 @@ KALEIDOSCOPE = Format(
         "duration": ["duration"],
         "event_label": ["manualid", "autoid", "top1match", "commonname"],
     },
-    builtin_columns=r"indir|folder|out ?(dir|file).*|(top\d|alternate).*",
+    builtin_columns=r"indir|folder|(out ?(dir|file)|top\d|alternate|date|time|hour|review).*"
+    r"|pulses|matching|n|qual|files|userid|vocalizations",
     no_event_labels=["noise"],
 )
 BIRDCLEF = Format(("rowid", "birds"), {"filename": ["rowid"], "event_labels": ["birds"]})
@@ -160,7 +167,11 @@ _FORMATS = (
     # The DataFrames of the birdnet library.
     Format(("input", "speciesname"), {"filename": ["input"], "event_label": ["speciesname"]}),
     # DCASE's few-shot task.
-    Format(("audiofilename", "starttime", "endtime", "q"), {"event_label": ["q"]}),
+    Format(
+        ("audiofilename", "starttime", "endtime", "q"),
+        {"event_label": ["q"]},
+        no_event_labels=["neg"],
+    ),
 )
 PLAIN = Format()
 
@@ -228,12 +239,18 @@ def is_detail(header: str) -> bool:
     return is_index(header) or _DETAIL.fullmatch(header[:200]) is not None
 
 
-def is_flag(values: Collection[str]) -> bool:
-    """Tell whether a column's values are a yes and a no, and perhaps a word such as `unsure`."""
-    words = {re.sub(r"\.0+$", "", value.lower()) for value in values} - MISSING
-    others = words - _YES - _NO
-    has_both = bool(words & _YES and words & _NO)
-    return has_both and len(others) < 2 and not any(map(is_time, others))
+def is_flag(header: str, values: Sequence[str]) -> bool:
+    """Tell whether a column has a yes and a no, and at most one more word such as `unsure`.
+
+    Under a header such as `presence`, a no beside any other value is enough.
+    """
+    words = {re.sub(r"\.0+$", "", value.lower()) for value in values[:100]} - MISSING
+    others = [word for word in words if not _NO.fullmatch(word)]
+    if not 0 < len(others) < len(words):
+        return False
+    third = [word for word in others if not _YES.fullmatch(word)]
+    is_yes_or_no = len(third) < min(len(others), 2) and not any(map(is_time, third))
+    return is_yes_or_no or _VERDICT.search(header) is not None
 
 
 class EventColumns:
@@ -424,7 +441,7 @@ class EventColumns:
             if kind == "words":
                 values = table.names(index).names
                 is_note = re.match("note|comment|remark", header, re.IGNORECASE)
-                if not (is_note or is_flag(values) or all(map(is_audio, values))):
+                if not (is_note or is_flag(header, values) or all(map(is_audio, values))):
                     words.append(index)
             elif not is_detail(header) and kind in ("integers", "" if is_raven else "fractions"):
                 numbers.append(index)

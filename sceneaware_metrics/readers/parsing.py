@@ -48,7 +48,8 @@ CODE = re.compile(r"(?=.*[\d_/])[\w./\\-]+")  # rec_2, but not a word or a sente
 _PANDAS_VERSION = tuple(map(int, pd.__version__.split(".")[:2]))
 _DIGITS_TO_ZERO = bytes.maketrans(b"123456789.E", b"0000000000e")
 _LINE = re.compile(r"[^\n]+\n?")
-_AUDACITY_FREQUENCIES = re.compile(r"^\\[\t;,].*", re.MULTILINE)
+# Audacity's lines of frequencies, and the fence around a table that was copied from Markdown.
+_SKIPPED_LINES = re.compile(r"^(\\[\t;,]|```).*", re.MULTILINE)
 _SPACED_TIMES = re.compile(r"(^|[\s|])[\d.,]+[\s|]+[\d.,]+([\s|]|$)")
 _JSON_LINES = re.compile(r"\s*\{[^\n]*\}[ \t]*\n\s*\{")
 # dcase_util adds these keys to its records by itself.
@@ -133,8 +134,8 @@ class _TextParser:
 
     def __init__(self, source: str, text: str, schema: Schema) -> None:
         self.source, self.text, self.schema = source, text, schema
-        if "\\" in self.text:
-            self.text = _AUDACITY_FREQUENCIES.sub("", self.text)
+        if "`" in text or ("\\" in text and "\n\\" in text):  # one character is found far faster
+            self.text = _SKIPPED_LINES.sub("", self.text)
         self.start, self.separator = 0, "\t"
         self.header: list[str] = []
         self.has_header = True

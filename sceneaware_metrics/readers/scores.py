@@ -116,8 +116,7 @@ def holds_scores(table: Table, options: ReadOptions) -> bool:
     others = [
         i
         for i in classes
-        if not (is_detail(table.header[i]) and not table.header[i].isdigit())
-        and not GROUP.fullmatch(table.simple_header[i])
+        if not is_detail(table.header[i]) and not GROUP.fullmatch(table.simple_header[i])
     ]
     return (
         recognize_format(*table.simple_header) is PLAIN

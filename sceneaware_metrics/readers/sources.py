@@ -173,6 +173,9 @@ def _join_tables(source: FilePath, tables: list[Annotations], options: ReadOptio
 def read_reference(data: Any, options: ReadOptions, source: str) -> Annotations:
     """Read annotations that are taken as true."""
     found = read_annotations(data, _make_reference_options(options), source)
+    if options.where and not len(found.events):
+        conditions = " and ".join(options.where)
+        raise InputError(f"No event of {found.source} has {conditions}. Correct the filter.")
     if "POS" in found.labels and {"UNK", "NEG"} & {*found.labels} and not options.chosen_classes:
         column = found.columns.get("event_label", "Q")
         raise InputError(

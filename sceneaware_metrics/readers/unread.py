@@ -13,7 +13,7 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
-from ..core.annotations import Annotations, UnreadColumn
+from ..core.annotations import Annotations, TextColumn, UnreadColumn
 from ..core.arrays import Array
 from ..core.names import is_audio, normalize_name, path_parts
 from ..errors import InputError, listed, option, quoted
@@ -32,9 +32,11 @@ from .table import MISSING, TIME_ROLES, find_role, is_index, simplify_header
 _CLIP_WORDS = re.compile(
     r"file|path|clip|record|audio|wav|video|track|ytid|session|^(rec|utt|name$)", re.IGNORECASE
 )
-_NUMBER_AT_END = re.compile(r"[\W_]*\d+\W*$")
-# Among fewer rows than this, values that are all different may still be groups of one.
-FEW_ROWS = 5
+# Columns that may name an event's class or times once more, in another way.
+_RESTATEMENT = re.compile(
+    r"(class|label|species|category)(id|idx|index)|(start|end|onset|offset).*"
+)
+_SUFFIX = re.compile(r"([\W_]*\d+|[\W_]+[a-rt-z])\W*$")  # but _s is a unit
 
 
 def check_unread_columns(
@@ -52,28 +54,32 @@ def check_unread_columns(
     for index in columns.unread:
         header = table.header[index]
         _check_repeated_time(columns, index)
-        is_unknown = not is_detail(header) and find_role(header) in (None, "group")
+        name = simplify_header(header)
+        is_explained = is_detail(header) or _RESTATEMENT.fullmatch(name)
+        is_unknown = not is_explained and find_role(header) in (None, "group")
         if columns.is_builtin(index) or not (is_unknown or is_one_clip):
             continue
-        if (kind := table.classify(index)) in ("empty", "fractions"):
+        kind = table.classify(index)
+        if not (kind == "words" or (kind == "integers" and table.has_header)):
             continue
         values = table.names(index).select(rows)
         values = values.rename(["" if text.lower() in MISSING else text for text in values.names])
         column = UnreadColumn(columns.describe(index), values, events)
-        is_known_group = GROUP.fullmatch(simplify_header(header))
-        repeats = len(values.names) < np.count_nonzero(values.codes >= 0)
-        is_few = len(rows) < FEW_ROWS and (kind == "words" or is_flag(values.names))
-        if is_unknown and (is_known_group or repeats or is_few):
+        is_known_group = GROUP.fullmatch(name)
+        forms_groups = is_unknown and (is_known_group or _has_few_values(values, kind))
+        if forms_groups:
             groups.append(column)
         if not is_one_clip or len(values.names) < 2:
             continue
-        # The keys of `pandas.concat` are an index that repeats, before the numbers of the rows.
-        is_key = repeats and is_index(header) and is_index([*table.header, "-"][index + 1])
-        names_clips = is_key or _CLIP_WORDS.search(header) or any(map(is_audio, values.names))
+        # An `id` that repeats is not that of an event. `pandas.concat` puts its keys in an index.
+        is_key = name == "id" or (is_index(header) and is_index([*table.header, "-"][index + 1]))
+        names_clips = _CLIP_WORDS.search(header) or any(map(is_audio, values.names))
+        names_clips = names_clips or (is_key and len(values.names) < np.sum(values.codes >= 0))
         # A tool's table and a table in a folder are known to describe one recording.
-        is_open = is_unknown and not is_named_by_file and columns.format is PLAIN
-        may_split = is_open and (repeats or kind == "words") and not is_flag(values.names)
-        if names_clips or (options.check_groups and (is_known_group or may_split)):
+        is_open = table.has_header and not is_named_by_file and columns.format is PLAIN
+        may_split = is_open and (forms_groups or (is_unknown and kind == "words"))
+        may_split = is_known_group or (may_split and not is_flag(header, values.names))
+        if names_clips or (may_split and options.check_groups):
             finding = "may separate clips or channels, but the table would be scored as one clip"
             raise _refuse(column, options, finding)
     check_flags(groups, options)
@@ -82,13 +88,21 @@ def check_unread_columns(
     return groups
 
 
+def _has_few_values(values: TextColumn, kind: str) -> bool:
+    """Tell whether a column's values may name groups, unlike identifiers and measurements."""
+    if 2 * len(values.names) <= np.sum(values.codes >= 0):
+        return True
+    # In a very short table, a group may have only one row.
+    return len(values.names) <= 3 and (kind == "words" or all(len(n) < 3 for n in values.names))
+
+
 def _check_repeated_time(columns: EventColumns, index: int) -> None:
     table, options = columns.table, columns.options
     times = [table.header[column] for role, column in columns.found.items() if role in TIME_ROLES]
-    name = _strip_number(table.header[index])
+    name = _strip_suffix(table.header[index])
     if (
         name
-        and name in map(_strip_number, times)
+        and name in map(_strip_suffix, times)
         and options.check_flags
         and table.classify(index) != "empty"
     ):
@@ -100,8 +114,8 @@ def _check_repeated_time(columns: EventColumns, index: int) -> None:
 
 
 @lru_cache(maxsize=1024)
-def _strip_number(header: str) -> str:
-    return _NUMBER_AT_END.sub("", header[:200]).lower()
+def _strip_suffix(header: str) -> str:
+    return _SUFFIX.sub("", header[:200]).lower()
 
 
 def _refuse(column: UnreadColumn, options: ReadOptions, finding: str) -> InputError:
@@ -130,7 +144,7 @@ def check_flags(columns: Sequence[UnreadColumn], options: ReadOptions) -> None:
     """Refuse a column that has both yes and no, in one table or across those of a folder."""
     for header, same in _group_by_header(columns).items() if options.check_flags else ():
         values = sorted({value for column in same for value in column.values.names})
-        if not is_flag(values) or GROUP.fullmatch(simplify_header(header)):
+        if not is_flag(header, values) or GROUP.fullmatch(simplify_header(header)):
             continue
         column = same[0]._replace(values=same[0].values._replace(names=values))
         # A detector's reviewed table is the reference with its filter, and the estimate without.

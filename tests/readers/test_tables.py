@@ -31,6 +31,7 @@ SAME = {
     "clean": CLEAN,
     "tabs": CLEAN.replace(",", "\t"),
     "semicolons": CLEAN.replace(",", ";"),
+    "markdown fence": f"```csv\n{CLEAN}```\n",
     "spaces": CLEAN.replace(",", " "),
     "spaces, no header": BARE.replace(",", "  "),
     "utf-16": CLEAN.encode("utf-16"),

@@ -21,7 +21,14 @@ def counts(ref, est, **options):
 
 @pytest.mark.parametrize(
     "values",
-    [[1, 0, 1], [1.0, 0.0, None], [1, -1, 1], [True, False, True], ["Y", "N", "unsure"]],
+    [
+        [1, 0, 1],
+        [1.0, 0.0, None],
+        [1, -1, 1],
+        [True, False, True],
+        ["Y", "N", "unsure"],
+        ["accepted", "rejected", "accepted"],
+    ],
     ids=str,
 )
 def test_a_flag_is_refused_until_it_is_used_or_ignored(saved, values):
@@ -64,6 +71,21 @@ def test_a_column_that_varies_in_a_table_without_file_names(write):
     assert counts(write({"a.csv": table.to_csv()}), APART) == (3, 0, 0)  # its file names the clip
 
 
+@pytest.mark.parametrize(
+    ("text", "column"),
+    [
+        ("tape,onset,offset,label\n17,0,1,x\n21,5,6,x\n", "tape"),
+        ("ID,onset,offset,label\n170,0,1,x\n170,2,3,x\n210,5,6,x\n", "ID"),
+        ("a.wav\t0\t2\tx\tp1\na.wav\t0\t2\tx\tp2\n", "5"),
+        ("file,onset,offset,label,presence\na,0,1,x,0\na,2,3,x,1\na,4,5,x,2\n", "presence"),
+    ],
+)
+def test_the_remedy_in_a_refusal_works(saved, text, column):
+    with pytest.raises(sam.InputError, match=f"columns='ignore={column}'"):
+        sam.read_events(saved(text))
+    assert len(sam.read_events(saved(text), columns=f"ignore={column}")) > 1
+
+
 def test_one_file_name_at_two_sites():
     with pytest.raises(sam.InputError, match=r"'site'.*several values for one file name"):
         counts(frame(APART, site=["n", "s", "s"]), APART)
@@ -77,7 +99,7 @@ def test_a_column_that_splits_a_clip_on_both_sides():
     assert counts(ref, swapped, ref_columns="ignore=part") == counts(ref, ref) == (3, 0, 0)
 
 
-@pytest.mark.parametrize("name", ["onset.1", "Onset 2", "offset_2"])
+@pytest.mark.parametrize("name", ["onset.1", "Onset 2", "offset_2", "onset_y"])
 def test_a_second_time_column(name):
     with pytest.raises(sam.InputError, match="repeats the name of a time column"):
         counts(frame(APART, **{name: [7, None, None]}), APART)
@@ -89,7 +111,14 @@ def test_a_second_time_column(name):
 )
 def test_harmless_columns(saved, events):
     table = frame(events, id=[0, 1, 2], Notes=["far", "near", ""], low_freq=[300, 500, 300])
-    table = table.assign(level=[0.5, 0.25, 1], annotator="p", verified=1, onset_sample=[0, 8, 32])
+    table = table.assign(
+        level=[0.5, 0.25, 1],
+        annotator="p",
+        verified=1,
+        onset_sample=[0, 8, 32],
+        class_id=[0, 1, 0],
+        bandwidth=[800, 950, 700],
+    )
     for source in table, saved(table.to_csv()):
         assert counts(source, source) == (3, 0, 0)
 
@@ -98,6 +127,8 @@ def test_filters():
     ref = frame(APART, who=["p", "q", "r"], year=[2020.0, 2021.0, 2021.0])
     assert counts(ref, APART, ref_where=["who=p", "who=r"]) == (2, 1, 0)
     assert counts(ref, APART, ref_where=["who!=r", "Year=2021"]) == (1, 2, 0)
+    with pytest.raises(sam.InputError, match="No event of the reference has who=z"):
+        counts(ref, APART, ref_where="who=z")
     with pytest.raises(sam.InputError, match="no column 'rater'"):
         counts(ref, APART, ref_where="rater=p")
     with pytest.raises(sam.SettingError, match="COLUMN=VALUE"):
