@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from numbers import Integral
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -43,6 +44,9 @@ class Scores:
     0    a.wav    0.0     1.0         dog
     """
 
+    columns: Mapping[str, str] = MappingProxyType({})
+    """The headers under which the times and the clips were read, if the scores come from tables."""
+
     def __init__(
         self,
         values: ArrayLike | Sequence[ArrayLike],
@@ -72,8 +76,6 @@ class Scores:
         self._check_values(whole)
         self.frames = self._build_frames(timestamps, hop)
         self.source = "the scores"
-        self.columns: dict[str, str] = {}
-        """The headers under which the times and the clips were read."""
 
     def __repr__(self) -> str:
         return f"<Scores of {len(self.classes)} classes in {len(self.clips)} clips>"

@@ -66,7 +66,9 @@ def check_unread_columns(
         values = values.rename(["" if text.lower() in MISSING else text for text in values.names])
         column = UnreadColumn(columns.describe(index), values, events)
         is_known_group = GROUP.fullmatch(name)
-        forms_groups = is_unknown and (is_known_group or _has_few_values(values, kind))
+        forms_groups = is_unknown and (
+            is_known_group or is_flag(header, values.names) or _has_few_values(values, kind)
+        )
         if forms_groups:
             groups.append(column)
         if not is_one_clip or len(values.names) < 2:
@@ -74,7 +76,7 @@ def check_unread_columns(
         # An `id` that repeats is not that of an event. `pandas.concat` puts its keys in an index.
         is_key = name == "id" or (is_index(header) and is_index([*table.header, "-"][index + 1]))
         names_clips = _CLIP_WORDS.search(header) or any(map(is_audio, values.names))
-        names_clips = names_clips or (is_key and len(values.names) < np.sum(values.codes >= 0))
+        names_clips = names_clips or (is_key and len(values.names) < int(np.sum(values.codes >= 0)))
         # A tool's table and a table in a folder are known to describe one recording.
         is_open = table.has_header and not is_named_by_file and columns.format is PLAIN
         may_split = is_open and (forms_groups or (is_unknown and kind == "words"))
@@ -93,7 +95,9 @@ def _has_few_values(values: TextColumn, kind: str) -> bool:
     if 2 * len(values.names) <= np.sum(values.codes >= 0):
         return True
     # In a very short table, a group may have only one row.
-    return len(values.names) <= 3 and (kind == "words" or all(len(n) < 3 for n in values.names))
+    return len(values.names) <= 3 and (
+        kind == "words" or all(re.fullmatch(r"\d\d?(\.0)?", name) for name in values.names)
+    )
 
 
 def _check_repeated_time(columns: EventColumns, index: int) -> None:

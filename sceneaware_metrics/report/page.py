@@ -274,7 +274,7 @@ def _build_system(
     return _System(
         f"{result.system}: {result.run}" if result.run else result.system,
         remark,
-        heading,
+        heading._replace(lines=[*heading.lines, *_describe_columns(result)]),
         _describe_costliest_cause(result),
         draw(_CAUSES),
         [section for section in sections if _is_headline(section)],
@@ -284,6 +284,16 @@ def _build_system(
         result.notices,
         result.signature,
     )
+
+
+def _describe_columns(result: Result) -> list[str]:
+    """Say for each side which column was read as what, where the header does not."""
+    return [
+        f"Columns of the {side}: "
+        + ", ".join(f"{header!r} as {role}" for role, header in columns.items())
+        for side, columns in result.evaluation.columns.items()
+        if columns
+    ]
 
 
 def _describe_costliest_cause(result: Result) -> str:

@@ -178,6 +178,7 @@ def result_to_dict(result: Result, is_streamed: bool = False) -> Record:
         "conflicts": to_records(result.conflicts),
         "causes": to_records_by_index(result.causes) if result.is_diagnosed else None,
         "notices": list(result.notices),
+        "columns": result.evaluation.columns,
         **_to_record({name: result[name] for name in PSDS_VALUES}),
         "psd_roc": None if result.psd_roc is None else to_records(result.psd_roc),
         "thresholds": result.thresholds and dict(result.thresholds),

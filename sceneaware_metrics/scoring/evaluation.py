@@ -100,6 +100,17 @@ class Evaluation:
     """The system's output, until `release_scores` is called."""
     kept_rows: Confidences | None = None
     """After that, the system's confidences if they are few, for `error_scores`."""
+    estimate_columns: Mapping[str, str] = field(default_factory=dict)
+    """The column of the system's tables that was read for each role."""
+
+    @property
+    def columns(self) -> dict[str, dict[str, str]]:
+        """For each side, the column that was read for each role, unless it has the role's name."""
+        sides = {"reference": self.reference.annotations.columns, "estimate": self.estimate_columns}
+        return {
+            side: {role: header for role, header in columns.items() if header != role}
+            for side, columns in sides.items()
+        }
 
     @property
     def input_notices(self) -> list[str]:

@@ -223,6 +223,7 @@ def evaluate_aligned(aligned: Aligned, system: System, rules: Rules) -> Evaluati
         keep_set_fields(system_fields),
         aligned.scores.hop if aligned.scores else None,
         detector,
+        estimate_columns=dict((aligned.scores or aligned.tables[0]).columns),
     )
     _ = evaluation.rocs  # now, while the caller's scores are certain to be unchanged
     notices += checks.describe_evaluation(evaluation, system)

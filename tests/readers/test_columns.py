@@ -1,7 +1,9 @@
 """Each column gets its right role, or the refusal says how to name it."""
 
+import html
 import pickle
 import re
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -412,6 +414,31 @@ def test_the_columns_that_were_read_are_recorded(saved):
         "offset": "2",
         "event_label": "3",
     }
+
+
+def test_the_json_and_the_report_say_which_columns_were_read(cli, write):
+    pytest.importorskip("matplotlib")
+    folder = write(
+        {
+            "r.csv": "filename,Start,End,Species\na,0,1,owl\n",
+            "s.csv": "file,onset,offset,owl\na,0,1,0.9\n",
+        }
+    )
+    run = cli(
+        "--ref",
+        folder / "r.csv",
+        "--scores",
+        folder / "s.csv",
+        "--format",
+        "json",
+        "--report",
+        "r.html",
+    )
+    assert run.result["columns"] == {
+        "reference": {"onset": "Start", "offset": "End", "event_label": "Species"},
+        "estimate": {"filename": "file"},
+    }
+    assert "'Species' as event_label" in html.unescape(Path("r.html").read_text(encoding="utf-8"))
 
 
 def test_a_refusal_has_every_bad_row_of_every_table(write):
