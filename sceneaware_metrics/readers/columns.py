@@ -43,7 +43,7 @@ _EVENT_DURATIONS = ("duration", "eventduration", "dur", "length", "deltatime")
 _DETAIL = re.compile(
     r"selec(tion)?|(event|annotation|detection)?[\W_]?(uu)?id|(note|comment|remark)s?[\W\d_]*"
     r"|description|(low|high|min|max|peak)freq.*|(.*[\W_])?(freq(uency)?|k?hz|db|snr)([\W_].*)?"
-    r"|f_?(min|max|low?|hi(gh)?)",
+    r"|f_?(min|max|low?|hi(gh)?)|(start|end|onset|offset|timestamp|created|modified|updated).*",
     re.IGNORECASE,
 )
 # Simplified headers of columns that tell recordings apart, or the people who annotated one.
@@ -53,10 +53,12 @@ GROUP = re.compile(
     rf"({_PLACES}|date|year|fold|channel|mic|annotator|observer|rater|labell?er)(id|name)?"
 )
 _YES = re.compile(
-    r"1|t(rue)?|y(es)?|ja|oui|present|pos(itive)?|tp|correct|valid|accept(ed)?|confirmed|keep"
+    r"1|t|true.*|y(es)?|ja|wahr|oui|vrai|present|pos(itive)?|tp|correct|valid|accept(ed)?"
+    r"|confirmed|keep"
 )
 _NO = re.compile(
-    r"0|-1|f(alse)?|no?|nein|non|absent|neg(ative)?|fp|incorrect|wrong|invalid|reject(ed)?|discard"
+    r"0|-1|f|false.*|no?|not[ _].*|nein|falsch|non|faux|absent|neg(ative)?|fp|incorrect|wrong"
+    r"|invalid|(reject|discard)(ed)?"
 )
 _VERDICT = re.compile(r"presen|valid|verif|correct|confirm", re.IGNORECASE)
 
@@ -111,7 +113,7 @@ class ReadOptions(NamedTuple):
         replaced = {*columns, *(LABEL_ROLES if {*columns} & {*LABEL_ROLES} else ())} - {"ignore"}
         pairs = [pair for pair in self.columns if pair[0] not in replaced]
         text = ",".join(map("=".join, [*pairs, *columns.items()]))
-        return f"pass {option(self.columns_keyword, choose_wording(text, shlex.quote(text)))}"
+        return word_option(self.columns_keyword, text)
 
     def offer(self, sentence: str) -> str:
         """Return a sentence about other options only if the user can give scoring options."""
@@ -121,9 +123,13 @@ class ReadOptions(NamedTuple):
         return _make_schema(self.columns, (*self.label_columns, *self.where), self.onsets_only)
 
 
+def word_option(keyword: str, value: str) -> str:
+    return f"pass {option(keyword, choose_wording(value, shlex.quote(value)))}"
+
+
 def split_condition(condition: str) -> list[str]:
     """Split COLUMN=VALUE or COLUMN!=VALUE into the column, the operator and the value."""
-    return [part.strip() for part in re.split("(!?=)", condition, maxsplit=1)]
+    return [part.strip() for part in re.split("(!?=)=?", condition, maxsplit=1)]
 
 
 class Format(NamedTuple):

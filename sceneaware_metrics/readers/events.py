@@ -21,6 +21,7 @@ from .folders import derive_clip_name
 from .parsing import could_be_clip
 from .table import (
     MISSING,
+    TRUTH_VALUES,
     Problem,
     Table,
     find_named_column,
@@ -85,7 +86,10 @@ def read_event_table(table: Table, options: ReadOptions, clip: str | None = None
         columns.table = table = _split_label_cells(columns)
     clips, labels = _read_clips(columns, clip), _read_labels(columns)
     _select_rows(columns, clips, labels)
-    onset, offset = _read_times(columns, labels)
+    if "onset" in found:
+        onset, offset = read_times(columns)
+    else:  # weak labels have the time 0, and silent clips have none
+        onset = offset = np.where(labels.codes >= 0, 0.0, np.nan)
     is_event = (onset >= 0) & (onset <= offset) & (offset <= MAX_SECONDS)
     is_event &= (labels.codes >= 0) & (clips.codes >= 0) & table.is_wanted
     is_unlabelled, is_regular = False, bool(is_event.all())
@@ -214,14 +218,14 @@ def _select_rows(columns: EventColumns, clips: TextColumn, labels: TextColumn) -
         table.notices.append(f"Rows with the label {listed(absent)} are read as no event.")
     if "present" in names:  # AudioSet
         table.is_wanted &= ~table.names(names.index("present")).isin(["NOT_PRESENT"])
-    if "selection" in names and "view" in names and "onset" in columns.found:
+    if "selection" in names and "view" in names:
         # Raven repeats a selection for each view. Rows that agree in number and content are one.
         selections = table.names(names.index("selection"))
         if len(selections.names) < len(table):
             times = (
-                table.parse_seconds(columns.found[r])
-                for r in ("onset", "offset")
-                if r in columns.found
+                table.parse_seconds(i)
+                for i, role in enumerate(table.roles)
+                if role in ("onset", "offset")
             )
             keys = np.column_stack([selections.codes, clips.codes, labels.codes, *times])
             (wanted,) = table.is_wanted.nonzero()
@@ -242,10 +246,13 @@ def _match_conditions(table: Table, options: ReadOptions) -> Array:
                 f"{table.source} has no column {quoted(name)} for {keyword}, only "
                 f"{listed(table.header, 12)}."
             )
-        # Spreadsheets and pandas turn true into TRUE, and 1 into 1.0.
-        cells = [*table.names(index).names, ""]
-        same = [cell for cell in cells if _standardize(cell) == _standardize(value)]
-        wanted[index, operator] += [value] if value in cells and value.isalpha() else same
+        cells = table.names(index).names
+        same = [cell for cell in (*cells, "") if _standardize(cell) == _standardize(value)]
+        wanted[index, operator] += same
+        if not same:
+            table.notices.append(
+                f"{table.source} has no {quoted(value)} in {quoted(name)}, only {listed(cells)}."
+            )
     is_match = np.ones(len(table), bool)
     for (index, operator), values in wanted.items():
         is_match &= table.names(index).isin(values) == (operator == "=")
@@ -256,15 +263,14 @@ def _match_conditions(table: Table, options: ReadOptions) -> Array:
 
 
 def _standardize(value: str) -> str:
-    return re.sub(r"[.,]0+$", "", value) if is_number(value) else value.lower()
+    """Undo what spreadsheets and pandas change: letter case, 1 into 1.0, and 1 into TRUE."""
+    value = re.sub(r"[.,]0+$", "", value) if is_number(value) else value.lower()
+    return TRUTH_VALUES.get(value, value)
 
 
-def _read_times(columns: EventColumns, labels: TextColumn) -> tuple[Array, Array]:
-    """Read onsets and offsets in seconds. Weak labels have 0, and silent clips have NaN."""
+def read_times(columns: EventColumns) -> tuple[Array, Array]:
+    """Read each row's onset and offset, in seconds from the start of its clip."""
     table, found = columns.table, columns.found
-    if "onset" not in found:
-        times = np.where(labels.codes >= 0, 0.0, np.nan)
-        return times, times
 
     def read(role: str) -> Array:
         return table.seconds(found[role], columns.get_unit(role))

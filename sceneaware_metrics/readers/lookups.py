@@ -16,10 +16,12 @@ from ..core.names import index_names, is_audio
 from ..core.regions import name_region
 from ..core.timebase import MAX_SECONDS, to_microseconds
 from ..errors import InputError, quoted
+from .columns import NO_COLUMN, EventColumns, ReadOptions
+from .events import read_times
 from .files import read_text
 from .folders import FilePath
 from .parsing import Schema, TextFile, is_columns, read_table
-from .table import SYNONYMS, Table, find_role, is_index, raise_problems, simplify_header
+from .table import SYNONYMS, TIME_ROLES, Table, find_role, is_index, raise_problems, simplify_header
 
 SUM_TOLERANCE = 0.02
 COUNTS = ("tp", "fp", "fn")
@@ -28,9 +30,13 @@ _CLIPS = Schema(
     lambda cells: "filename" in map(find_role, cells),
     name_columns=lambda first_row: ["filename", "scene_label", "3"],
 )
-_REGIONS = Schema(
-    lambda cells: {"filename", "onset", "offset"} <= {*map(find_role, cells)},
-    name_columns=lambda first_row: ["filename", "onset", "offset", "scene_label"],
+_REGIONS = (
+    ReadOptions()
+    .make_schema()
+    ._replace(
+        name_columns=lambda first_row: ["filename", "onset", "offset", "scene_label"],
+        text_columns=None,
+    )
 )
 _DURATION = re.compile(r"dur($|[\W_]|ation)|len(gth)?($|[\W_])", re.IGNORECASE)
 # The simplified headers of the keys, and those of the values.
@@ -63,9 +69,12 @@ def read_regions(data: Any) -> Clips:
     table = read_table(data, _REGIONS, "the regions")
     if not len(table):
         raise InputError(f"{table.source} must describe at least one region.")
-    file_index, *time_indices = map(table.require, ("filename", "onset", "offset"))
+    file_index = table.require("filename")
+    table.require("onset")
+    event_columns = EventColumns(table, ReadOptions(columns=(("event_label", NO_COLUMN),)))
+    time_indices = [index for role, index in event_columns.found.items() if role in TIME_ROLES]
     files = table.check_names(file_index)
-    onset, offset = map(table.seconds, time_indices)
+    onset, offset = read_times(event_columns)
     is_empty = (files.codes < 0) & np.isnan(onset) & np.isnan(offset)
     is_valid = (
         (files.codes >= 0) & (onset >= 0) & (onset + 1e-6 <= offset) & (offset <= MAX_SECONDS)

@@ -213,7 +213,9 @@ def apply_soft_labels(found: Annotations, options: ReadOptions) -> Annotations:
     as_hard = options.advise("remove the column", confidence=NO_COLUMN)
     has_usual_header = all(name == role or name.isdigit() for role, name in found.columns.items())
     may_be_maestro = is_by_second.all() and not options.where
-    if _make_reference_options(options).confidence or (may_be_maestro and has_usual_header):
+    # MAESTRO writes a long event as rows that touch.
+    is_maestro = may_be_maestro and has_usual_header and np.isin(events.onset, events.offset).any()
+    if _make_reference_options(options).confidence or is_maestro:
         if ((found.confidence < 0) | (found.confidence > 1)).any():
             raise InputError(
                 f"{found.source}: the column {quoted(column)} has values outside 0 to 1, so they "
@@ -222,7 +224,8 @@ def apply_soft_labels(found: Annotations, options: ReadOptions) -> Annotations:
         found = found.select_rows(is_sure)
         notice = (
             f"{found.source} has soft labels: {is_sure.sum():,} of its "
-            f"{counted(len(events), 'row')} have a confidence above {DEFAULT_THRESHOLD} and count."
+            f"{counted(len(events), 'row')} have a confidence above {DEFAULT_THRESHOLD} and count. "
+            f"To count every row, {as_hard}."
         )
     elif is_sure.all():
         return replace(found, confidence=None)

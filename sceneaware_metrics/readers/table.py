@@ -57,7 +57,7 @@ _UNITS = {
 _INDEX = re.compile(r"|[Ii]ndex|row_id|level_\d|Unnamed: \d+(\.\d)?|\.\.\.1")
 
 MISSING = frozenset({"", "na", "n/a", "nan", "null", "none"})
-_TRUTH_VALUES = {"true": "1", "false": "0"}
+TRUTH_VALUES = {"true": "1", "false": "0"}
 _SPREADSHEET_ERRORS = frozenset(
     {"#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!"}
 )
@@ -136,7 +136,7 @@ def _parse_number(text: str, unit: float | None) -> float:
         hours, minutes, seconds = map(float, clock.groups("0"))
         return hours * 3600 + minutes * 60 + seconds
     try:
-        return float(text) * unit if unit else float(_TRUTH_VALUES.get(text.lower(), text))
+        return float(text) * unit if unit else float(TRUTH_VALUES.get(text.lower(), text))
     except ValueError:
         return np.nan
 

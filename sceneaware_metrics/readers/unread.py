@@ -16,7 +16,7 @@ import pandas as pd
 from ..core.annotations import Annotations, TextColumn, UnreadColumn
 from ..core.arrays import Array
 from ..core.names import is_audio, normalize_name, path_parts
-from ..errors import InputError, listed, option, quoted
+from ..errors import InputError, listed, quoted
 from .columns import (
     GROUP,
     PLACE,
@@ -26,16 +26,14 @@ from .columns import (
     is_detail,
     is_flag,
     split_condition,
+    word_option,
 )
-from .table import MISSING, TIME_ROLES, find_role, is_index, simplify_header
+from .table import LABEL_ROLES, MISSING, TIME_ROLES, is_index, simplify_header
 
 _CLIP_WORDS = re.compile(
     r"file|path|clip|record|audio|wav|video|track|ytid|session|^(rec|utt|name$)", re.IGNORECASE
 )
-# Columns that may name an event's class or times once more, in another way.
-_RESTATEMENT = re.compile(
-    r"(class|label|species|category)(id|idx|index)|(start|end|onset|offset).*"
-)
+_OTHER_LABEL = re.compile(r"(class|label|species|category)(id|idx|index)")
 _SUFFIX = re.compile(r"([\W_]*\d+|[\W_]+[a-rt-z])\W*$")  # but _s is a unit
 
 
@@ -50,38 +48,42 @@ def check_unread_columns(
     """
     table, options = columns.table, columns.options
     is_one_clip = events.unnamed and "filename" not in columns.named
+    # A tool's table and a table in a folder are known to describe one recording.
+    may_be_several = table.has_header and not is_named_by_file and columns.format is PLAIN
     groups = []
-    for index in columns.unread:
-        header = table.header[index]
-        _check_repeated_time(columns, index)
-        name = simplify_header(header)
-        is_explained = is_detail(header) or _RESTATEMENT.fullmatch(name)
-        is_unknown = not is_explained and find_role(header) in (None, "group")
-        if columns.is_builtin(index) or not (is_unknown or is_one_clip):
+    for index in columns.unread if len(rows) else ():
+        header, name = table.header[index], table.simple_header[index]
+        _check_repeated_name(columns, index)
+        is_unknown = not is_detail(header) and table.roles[index] in (None, "group", *LABEL_ROLES)
+        # An `id` that repeats is not that of an event. `pandas.concat` puts its keys in an index.
+        is_key = name == "id" or (is_index(header) and is_index([*table.header, "-"][index + 1]))
+        if columns.is_builtin(index) or not (is_unknown or (is_one_clip and is_key)):
             continue
         kind = table.classify(index)
         if not (kind == "words" or (kind == "integers" and table.has_header)):
             continue
         values = table.names(index).select(rows)
         values = values.rename(["" if text.lower() in MISSING else text for text in values.names])
+        if (table.roles[index] in LABEL_ROLES or _OTHER_LABEL.fullmatch(name)) and not _splits(
+            events.events.label, values
+        ):
+            continue  # it names the classes in another way
         column = UnreadColumn(columns.describe(index), values, events)
-        is_known_group = GROUP.fullmatch(name)
+        is_flagged, is_known_group = is_flag(header, values.names), GROUP.fullmatch(name)
         forms_groups = is_unknown and (
-            is_known_group or is_flag(header, values.names) or _has_few_values(values, kind)
+            is_known_group or is_flagged or _has_few_values(values, kind)
         )
         if forms_groups:
             groups.append(column)
         if not is_one_clip or len(values.names) < 2:
             continue
-        # An `id` that repeats is not that of an event. `pandas.concat` puts its keys in an index.
-        is_key = name == "id" or (is_index(header) and is_index([*table.header, "-"][index + 1]))
-        names_clips = _CLIP_WORDS.search(header) or any(map(is_audio, values.names))
-        names_clips = names_clips or (is_key and len(values.names) < int(np.sum(values.codes >= 0)))
-        # A tool's table and a table in a folder are known to describe one recording.
-        is_open = table.has_header and not is_named_by_file and columns.format is PLAIN
-        may_split = is_open and (forms_groups or (is_unknown and kind == "words"))
-        may_split = is_known_group or (may_split and not is_flag(header, values.names))
-        if names_clips or (may_split and options.check_groups):
+        names_clips = _CLIP_WORDS.search(header) or is_audio(values.names[0])
+        may_split = may_be_several and not is_flagged and (forms_groups or kind == "words")
+        if (
+            len(values.names) < np.sum(values.codes >= 0)
+            if is_key
+            else names_clips or (options.check_groups and (is_known_group or may_split))
+        ):
             finding = "may separate clips or channels, but the table would be scored as one clip"
             raise _refuse(column, options, finding)
     check_flags(groups, options)
@@ -90,31 +92,38 @@ def check_unread_columns(
     return groups
 
 
+def _splits(keys: Array, values: TextColumn) -> bool:
+    """Tell whether some rows have the same key but different values."""
+    is_filled = values.codes >= 0
+    pairs = pd.unique((keys * len(values.names) + values.codes)[is_filled])
+    return len(pairs) > len(pd.unique(keys[is_filled]))
+
+
 def _has_few_values(values: TextColumn, kind: str) -> bool:
     """Tell whether a column's values may name groups, unlike identifiers and measurements."""
     if 2 * len(values.names) <= np.sum(values.codes >= 0):
         return True
     # In a very short table, a group may have only one row.
-    return len(values.names) <= 3 and (
-        kind == "words" or all(re.fullmatch(r"\d\d?(\.0)?", name) for name in values.names)
-    )
+    are_small = all(re.fullmatch(r"\d\d?(\.0)?", name) for name in values.names)
+    return len(values.names) <= 3 and (kind == "words" or are_small)
 
 
-def _check_repeated_time(columns: EventColumns, index: int) -> None:
+def _check_repeated_name(columns: EventColumns, index: int) -> None:
+    """Refuse a column such as `Start.1` or `species2`, which holds further events."""
     table, options = columns.table, columns.options
-    times = [table.header[column] for role, column in columns.found.items() if role in TIME_ROLES]
     name = _strip_suffix(table.header[index])
-    if (
-        name
-        and name in map(_strip_suffix, times)
-        and options.check_flags
-        and table.classify(index) != "empty"
-    ):
-        remedy = options.advise("remove the column", ignore=columns.describe(index))
-        raise InputError(
-            f"{table.source}: the column {quoted(table.header[index])} repeats the name of a time "
-            f"column, and would not be read. Give each event a row of its own, or {remedy}."
+    for role, other in columns.found.items() if name and options.check_flags else ():
+        is_repeat = name == _strip_suffix(table.header[other]) and role in (
+            *TIME_ROLES,
+            *LABEL_ROLES,
         )
+        if is_repeat and table.classify(index) != "empty":
+            remedy = options.advise("remove the column", ignore=columns.describe(index))
+            raise InputError(
+                f"{table.source}: the column {quoted(table.header[index])} repeats the name of the "
+                f"{role} column, and would not be read. Give each event a row of its own, or "
+                f"{remedy}."
+            )
 
 
 @lru_cache(maxsize=1024)
@@ -126,7 +135,7 @@ def _refuse(column: UnreadColumn, options: ReadOptions, finding: str) -> InputEr
     header, values = column.header, column.values.names
     select = "remove the other rows"
     if options.offers_options:
-        select = f"pass {option(options.where_keyword, f'{header}=VALUE')}"
+        select = word_option(options.where_keyword, f"{header}=VALUE")
     clips = "If it tells recordings apart, add it to the file names."
     if column.table.unnamed:
         clips = f"If it names the clips, {options.advise('call it filename', filename=header)}."
@@ -152,9 +161,8 @@ def check_flags(columns: Sequence[UnreadColumn], options: ReadOptions) -> None:
             continue
         column = same[0]._replace(values=same[0].values._replace(names=values))
         # A detector's reviewed table is the reference with its filter, and the estimate without.
-        if header not in (
-            normalize_name(split_condition(text)[0]) for text in options.filtered_flags
-        ):
+        filtered = [normalize_name(split_condition(text)[0]) for text in options.filtered_flags]
+        if header not in filtered:
             raise _refuse(column, options, "says yes in some rows and no in others")
         notice = f"Every row of the estimate counts, whatever its {quoted(column.header)}."
         column.table.notices.append(notice)
@@ -167,14 +175,12 @@ def _check_groups(column: UnreadColumn, options: ReadOptions, is_filename_given:
     events, values = column.table.events, column.values.codes
     name = simplify_header(column.header)
     # Recorders name files by the time, so each site has files of the same names.
-    if PLACE.fullmatch(name) and not is_filename_given:
-        places = pd.DataFrame({"clip": events.clip, "place": values})[values >= 0]
-        if places.drop_duplicates()["clip"].duplicated().any():
-            raise _refuse(column, options, "has several values for one file name")
+    if PLACE.fullmatch(name) and not is_filename_given and _splits(events.clip, column.values):
+        raise _refuse(column, options, "has several values for one file name")
     tracks = events.clip * len(column.table.labels) + events.label
     pooled, apart = _count_overlaps(tracks, values, events.onset, events.offset)
     # Under an unknown header, a few overlaps may be separated by chance.
-    is_systematic = pooled >= max(10 * apart, len(events) / 20)
+    is_systematic = pooled >= max(10 * apart, len(events) / 6)
     if pooled > apart and (is_systematic or GROUP.fullmatch(name)):
         raise _refuse(column, options, "separates events of one class that overlap in time")
 
@@ -193,7 +199,7 @@ def _count_overlaps(tracks: Array, values: Array, onset: Array, offset: Array) -
 def check_both_sides(reference: Annotations, estimate: Annotations, options: ReadOptions) -> None:
     """Refuse an unread column that splits a clip in the same way in the reference and the estimate.
 
-    `options` is that of the reference.
+    `options` are those of the reference.
     """
     estimated = _group_by_header(estimate.unread)
     for header, columns in _group_by_header(reference.unread).items():
@@ -215,9 +221,8 @@ def check_both_sides(reference: Annotations, estimate: Annotations, options: Rea
 def _list_split_events(columns: list[UnreadColumn]) -> pd.DataFrame:
     """List the events, with their values, of the clips in which a column has several values."""
     frames = []
-    for _, values, table in [
-        column for column in columns if len(column.values.names) > 1
-    ] or columns[:1]:
+    varying = [column for column in columns if len(column.values.names) > 1]
+    for _, values, table in varying or columns[:1]:
         clips = ["".join(path_parts(clip)[-1:]) for clip in table.clips]
         frames.append(table.events.to_frame(clips, table.labels).assign(value=values.to_list()))
     events = pd.concat(frames)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from sceneaware_metrics.readers import read_clips
+from sceneaware_metrics.readers import read_clips, read_regions
 
 
 def test_further_columns_are_kept_as_text(saved):
@@ -24,3 +24,16 @@ def test_a_column_with_two_values_for_a_clip_is_left_out(saved):
 @pytest.mark.parametrize("header", ["", "filename\n", "File name\n"])
 def test_a_list_of_names_is_not_split_at_spaces(saved, header):
     assert read_clips(saved(f"{header}audio 1.wav\nb c.wav\n")).names == ["audio 1.wav", "b c.wav"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "file,start,duration\na.wav,0,60\nb.wav,5,60\n",
+        "Begin Time (s),End Time (s),Begin File,File Offset (s)\n0,60,a.wav,0\n605,665,b.wav,5\n",
+    ],
+)
+def test_regions_have_times_as_events_do(saved, text):
+    columns = read_regions(saved(text)).columns
+    assert [*columns["onset"].values()] == [0, 5_000_000]
+    assert [*columns["duration"].values()] == [60_000_000, 60_000_000]

@@ -177,6 +177,12 @@ def test_soft_labels_count_above_one_half(write):
         sam.evaluate(ref, est)
 
 
+def test_single_seconds_of_a_detector_are_not_taken_for_maestro(write):
+    table = write({"t.csv": "onset,offset,event_label,confidence\n3,4,x,0.3\n7,8,x,0.9\n"})
+    with pytest.raises(sam.InputError, match="confidence=none"):
+        sam.evaluate(table, table)
+
+
 @pytest.mark.parametrize("header", ["onset,offset,label,confidence\n", ""])
 def test_every_row_of_a_detectors_table_counts_as_a_reference(write, header):
     table = write({"t.csv": header + "0,3,x,0.9\n6,9,x,0.3\n"}) / "t.csv"

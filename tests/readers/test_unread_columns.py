@@ -74,6 +74,8 @@ def test_a_column_that_varies_in_a_table_without_file_names(write):
 @pytest.mark.parametrize(
     ("text", "column"),
     [
+        ("file,onset,offset,event_label,label\na,0,1,x,1\na,2,3,x,0\n", "label"),
+        ("file,onset,offset,label,r\na,0,1,x,True positive\na,2,3,x,False positive\n", "r"),
         ("tape,onset,offset,label\n17,0,1,x\n21,5,6,x\n", "tape"),
         ("ID,onset,offset,label\n170,0,1,x\n170,2,3,x\n210,5,6,x\n", "ID"),
         ("a.wav\t0\t2\tx\tp1\na.wav\t0\t2\tx\tp2\n", "5"),
@@ -99,9 +101,9 @@ def test_a_column_that_splits_a_clip_on_both_sides():
     assert counts(ref, swapped, ref_columns="ignore=part") == counts(ref, ref) == (3, 0, 0)
 
 
-@pytest.mark.parametrize("name", ["onset.1", "Onset 2", "offset_2", "onset_y"])
+@pytest.mark.parametrize("name", ["onset.1", "Onset 2", "offset_2", "onset_y", "event_label2"])
 def test_a_second_time_column(name):
-    with pytest.raises(sam.InputError, match="repeats the name of a time column"):
+    with pytest.raises(sam.InputError, match="repeats the name of the"):
         counts(frame(APART, **{name: [7, None, None]}), APART)
     assert counts(frame(APART, **{name: None}), APART) == (3, 0, 0)
 
@@ -116,11 +118,24 @@ def test_harmless_columns(saved, events):
         annotator="p",
         verified=1,
         onset_sample=[0, 8, 32],
-        class_id=[0, 1, 0],
+        class_id=0,
+        timestamp=["9:00", "9:05", "9:07"],
         bandwidth=[800, 950, 700],
     )
     for source in table, saved(table.to_csv()):
         assert counts(source, source) == (3, 0, 0)
+
+
+def test_class_numbers_beside_the_labels_are_no_flag():
+    table = frame([("a", 0, 1, "owl"), ("a", 2, 3, "cat")], class_id=[1, 0], category=[0, 1])
+    assert counts(table, table) == (2, 0, 0)
+
+
+def test_a_filter_ignores_case_and_how_truth_is_written():
+    for values, condition in (["Yes", "yes", "no"], "ok=yes"), ([True, True, False], "ok==1"):
+        assert counts(frame(APART, ok=values), APART, ref_where=condition) == (2, 1, 0)
+    result = sam.evaluate(frame(APART, who="Bob"), APART, ref_where="who!=Bobb")
+    assert "no 'Bobb' in 'who', only 'Bob'" in result.notices[0]
 
 
 def test_filters():
