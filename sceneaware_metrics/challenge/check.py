@@ -210,7 +210,7 @@ class _Check:
 
 def _find_clip_ends(table: Annotations, part: PreparedPart) -> dict[str, tuple[int, int]]:
     """Return the duration of each of a table's clips in this part, and its length if padded."""
-    if (durations := part.reference.durations) is None:
+    if (durations := part.reference.file_durations) is None:
         return {}
     # Clips may have been padded to the length that most of them have.
     lengths = durations.tolist()

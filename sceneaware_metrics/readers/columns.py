@@ -209,19 +209,20 @@ def _make_schema(
         return "filename" in roles and not roles.isdisjoint(LABEL_ROLES)
 
     def is_row(cells: list[str]) -> bool:
-        found = [find_named_column([""] * len(cells), name) for name in times]
+        found = [find_named_column([""] * len(cells), name) for name in times]  # by number
         if len(times) > 1 and None not in found:
-            return all(is_time(cells[index or 0]) for index in found)
+            return all(is_time(cell) for index, cell in enumerate(cells) if index in found)
         return has_times(cells) or (onsets_only and any(map(is_time, cells[:2])))
 
     def name_columns(first_row: list[str]) -> list[str]:
-        if "onset" in named or (named and not first_row):
-            return []
+        if "onset" in named or not first_row:
+            return [] if named else ["filename"]  # a table without rows can only list clips
         kinds = "".join(map(_classify_cell, first_row))
-        layouts = [LAYOUTS[key] for key, rows in _FIRST_ROWS.items() if re.fullmatch(rows, kinds)]
         if onsets_only and re.fullmatch("[if][cw]?", kinds):
             return ["onset", "event_label"]
-        return layouts[0] if layouts else [] if first_row else ["filename"]
+        return next(
+            (LAYOUTS[n] for n, rows in _FIRST_ROWS.items() if re.fullmatch(rows, kinds)), []
+        )
 
     texts = [name for role, name in named.items() if role in NAME_ROLES]
     texts += [split_condition(text)[0] for text in text_columns]
@@ -449,7 +450,9 @@ class EventColumns:
                 is_note = re.match("note|comment|remark", header, re.IGNORECASE)
                 if not (is_note or is_flag(header, values) or all(map(is_audio, values))):
                     words.append(index)
-            elif not is_detail(header) and kind in ("integers", "" if is_raven else "fractions"):
+            elif (
+                not is_detail(header) and kind != "empty" and not (is_raven and kind == "fractions")
+            ):
                 numbers.append(index)
         if is_raven and words:  # its users add their labels under any name
             self._settled.discard("event_label")

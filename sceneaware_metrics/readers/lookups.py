@@ -12,7 +12,7 @@ from ..core.annotations import TextColumn
 from ..core.arrays import Array
 from ..core.clips import Clips
 from ..core.hashes import digest
-from ..core.names import index_names, is_audio
+from ..core.names import check_distinct, index_names, is_audio
 from ..core.regions import name_region
 from ..core.timebase import MAX_SECONDS, to_microseconds
 from ..errors import InputError, quoted
@@ -74,6 +74,7 @@ def read_regions(data: Any) -> Clips:
     event_columns = EventColumns(table, ReadOptions(columns=(("event_label", NO_COLUMN),)))
     time_indices = [index for role, index in event_columns.found.items() if role in TIME_ROLES]
     files = table.check_names(file_index)
+    check_distinct(files.names, table.source)
     onset, offset = read_times(event_columns)
     is_empty = (files.codes < 0) & np.isnan(onset) & np.isnan(offset)
     is_valid = (
@@ -141,31 +142,29 @@ def _convert_clips(table: Table, scenes_only: bool) -> Clips:
         scene = table.require("event_label" if has_labels else "scene_label")
 
     names = clips.to_list()
-    scenes, columns = [], {}
-    for index, header in enumerate(table.header):
-        is_further = index not in (scene, duration, group)
-        if is_further and (
-            index == clip_index or is_index(header) or scenes_only or not table.has_header
-        ):
-            continue
-        values = _read_durations(table, index) if index == duration else table.texts(index)
-        pairs = [pair for pair in dict.fromkeys(zip(names, values, strict=True)) if pair[1]]
-        by_clip = dict(pairs)
-        if is_further:
-            if len(by_clip) == len(pairs) and header not in ("duration", "group"):
-                columns[header] = {clip: value for clip, value in pairs if clip}
-            continue
-        if "" in by_clip:
-            table.report((clips.codes < 0) & np.array(values, bool), "the file name is missing.")
-        if index == scene:
-            scenes = pairs
-        else:
-            role = "duration" if index == duration else "group"
-            columns[role] = (
-                by_clip if len(by_clip) == len(pairs) else _check_unique(table, names, values, role)
+    known: dict[str, list[Any]] = {}
+    for role, index in ("scene", scene), ("duration", duration), ("group", group):
+        if index is not None:
+            known[role] = (
+                _read_durations(table, index) if role == "duration" else table.texts(index)
             )
+            table.report(
+                (clips.codes < 0) & np.fromiter(map(bool, known[role]), bool),
+                "the file name is missing. Add it.",
+            )
+    scenes = _list_filled_pairs(names, known.pop("scene")) if "scene" in known else []
+    columns = {role: _check_unique(table, names, values, role) for role, values in known.items()}
     raise_problems(table.problems)
+    for index, header in enumerate(table.header if table.has_header and not scenes_only else ()):
+        if index not in (clip_index, scene, duration, group) and not is_index(header):
+            pairs = _list_filled_pairs(names, table.texts(index))
+            if len(by_clip := dict(pairs)) == len(pairs):
+                columns.setdefault(header, by_clip)
     return Clips(table.source, clips.names, scenes, columns)
+
+
+def _list_filled_pairs(clips: list[str], values: list[str]) -> list[tuple[str, str]]:
+    return [*filter(all, dict.fromkeys(zip(clips, values, strict=True)))]
 
 
 def _check_unique(

@@ -158,7 +158,8 @@ class _TextParser:
             line = match[0].rstrip("\n")
             if not line.strip('\t;," '):
                 continue
-            for separator in [*filter(line.count, separators)] or separators[:1] or self.separator:
+            present = [separator for separator in separators if separator in line]
+            for separator in present or separators[:1] or self.separator:
                 cells = line.split(separator)
                 if separator == " " or '"' in line:
                     cells = next(_make_reader([line[: csv.field_size_limit()]], separator))
@@ -195,7 +196,8 @@ class _TextParser:
             if cells == first_row or any(map(is_audio, cells)):
                 return
             is_wide = len(cells) >= max(len(first_row), 2) and not any(map(is_time, cells))
-            if is_wide or [*map(find_role, cells)] == ["filename"] * (not first_row):
+            heads_names = not first_row and [*map(find_role, cells)] == ["filename"]
+            if is_wide or heads_names:
                 self.header, self.start = cells, line.end
                 return
 
@@ -281,14 +283,13 @@ class _TextParser:
 
     def _find_floats(self, first_row: list[str]) -> list[bool]:
         """Tell for each column whether it may be parsed as floats, which is faster."""
-        names = self.schema.text_columns
-        texts = {find_named_column(self.header, name) for name in names or ()}
-        cells = dict(enumerate(first_row))
+        if self.schema.text_columns is None:
+            return [False] * len(self.header)
+        texts = {find_named_column(self.header, name) for name in self.schema.text_columns}
+        numbers = {index for index, cell in enumerate(first_row) if is_number(cell)}
         return [
-            names is not None
-            and index not in texts
-            and role not in NAME_ROLES
-            and is_number(cells.get(index) or "0" * (role in TIME_ROLES))
+            index not in texts
+            and (role in TIME_ROLES or (index in numbers and role not in NAME_ROLES))
             for index, role in enumerate(map(find_role, self.header))
         ]
 

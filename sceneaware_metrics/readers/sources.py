@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -367,12 +368,7 @@ def pair_paths(path: FilePath) -> list[tuple[Path, Path]]:
     """Read sed_eval's list of reference and estimate files."""
 
     def is_header(cells: list[str]) -> bool:
-        return (
-            len(cells) == 2
-            and cells[0].lower().startswith("ref")
-            and "." not in "".join(cells)
-            and "/" not in cells[0]
-        )
+        return re.fullmatch(r"ref[^./\\]*\t[^./\\]*", "\t".join(cells), re.IGNORECASE) is not None
 
     table = read_table(path, Schema(is_header, lambda cells: False, lambda row: ["ref", "est"]))
     pairs: list[tuple[Path, Path]] = []

@@ -314,23 +314,20 @@ class Table:
         column = self.names(index)
         for name in sorted(_SPREADSHEET_ERRORS.intersection(column.names)):
             self.report(column.isin([name]), f"{name} is a spreadsheet's error value. Correct it.")
-        for name in column.names[-1:]:
-            if name.lower() in ("total", "totals", "grand total", "sum") and is_audio(
-                column.names[0]
-            ):
-                text = f"{quoted(name)} is not named like the other clips. Remove the row."
-                self.report(column.isin([name]), text)
+        first, last = "".join(column.names[:1]), "".join(column.names[-1:])
+        if last.lower() in ("total", "totals", "grand total", "sum") and is_audio(first):
+            text = f"{quoted(last)} is not named like the other clips. Remove the row."
+            self.report(column.isin([last]), text)
         return column
 
     def classify(self, index: int) -> Literal["empty", "integers", "fractions", "words"]:
         """Tell what a column holds. One word makes it "words", and one fraction "fractions"."""
-        values = self.columns[index]
-        if not is_numeric_array(values):
+        if (values := self._convert_plain_numbers(index)) is None:
             names = self.names(index).names
             if not all(is_number(name) or name.lower() in MISSING for name in names):
                 return "words"
             values = np.array([_parse_number(name, None) for name in names])
-        values = values[np.isfinite(values)].astype(float)
+        values = values[np.isfinite(values)]
         if not len(values):
             return "empty"
         return "integers" if (values == np.floor(values)).all() else "fractions"
@@ -348,16 +345,21 @@ class Table:
 
         Given the seconds in the column's `unit`, read it as seconds, and accept clock times too.
         """
-        cells = self.columns[index]
-        if is_numeric_array(cells):
-            return as_decimal(cells) if unit in (None, 1) else as_decimal(cells) * unit
-        if self.separator or {*map(type, cells)} <= {float, int, np.float64}:
-            with suppress(ValueError, OverflowError):
-                values = np.array(cells, np.float64)
-                return values if unit in (None, 1) else values * unit
+        if (values := self._convert_plain_numbers(index)) is not None:
+            return values if unit in (None, 1) else values * unit
         self._check_decimal_commas(index)
         codes, texts = self.names(index)
         return np.array([*(_parse_number(text, unit) for text in texts), np.nan])[codes]
+
+    def _convert_plain_numbers(self, index: int) -> Array | None:
+        """Convert a whole column in one step, if each of its cells is a plain number."""
+        cells = self.columns[index]
+        if is_numeric_array(cells):
+            return as_decimal(cells)
+        if self.separator or {*map(type, cells)} <= {float, int, np.float64}:
+            with suppress(ValueError, OverflowError):
+                return np.array(cells, np.float64)
+        return None
 
     def parse_seconds(self, index: int) -> Array:
         return self.parse_numbers(index, split_unit(self.header[index])[1] or 1)

@@ -113,6 +113,12 @@ def test_a_submission_is_read_once(write, monkeypatch):
     assert [Path(call.args[0]).name for call in read.call_args_list].count("b.csv") == 1
 
 
+def test_an_event_in_a_later_region_is_not_past_the_end():
+    events = [("a.wav", 70, 72, "owl")]
+    regions = pd.DataFrame({"filename": "a.wav", "onset": [0, 60], "offset": [60, 120]})
+    assert sam.Challenge([{"name": "s", "ref": events, "regions": regions}]).check(events).passed
+
+
 def test_each_listed_window_needs_scores(contest):
     pd.DataFrame({"filename": contest.windows, "duration": 10}).to_csv(
         contest.folder / "long_clips.tsv", sep="\t", index=False

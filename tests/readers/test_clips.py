@@ -2,6 +2,7 @@
 
 import pytest
 
+from sceneaware_metrics import InputError
 from sceneaware_metrics.readers import read_clips, read_regions
 
 
@@ -13,6 +14,11 @@ def test_further_columns_are_kept_as_text(saved):
         "gain": {"a": "1.50", "b": "2"},
     }
     assert read_clips({"a": {"duration": 1, "year": 2020}}).columns["year"] == {"a": "2020"}
+
+
+def test_regions_must_spell_a_file_one_way(saved):
+    with pytest.raises(InputError, match="seem to be one clip"):
+        read_regions(saved("a.wav,0,60\na,30,90\n"))
 
 
 def test_a_column_with_two_values_for_a_clip_is_left_out(saved):
