@@ -36,6 +36,20 @@ def week_of_scores():
     return alone("F at a threshold, a week of 10 ms scores", seconds, peak / 2**20, goal)
 
 
+def many_sites(folder):
+    """JSON has a cell for each site and species, so it is 20 times as large as the input."""
+    rng = np.random.default_rng(0)
+    site, onset = np.arange(100_000) % 2000, rng.uniform(0, 50, 100_000).round(2)
+    columns = {"filename": site, "scene_label": site, "onset": onset, "offset": onset + 1}
+    ref = pd.DataFrame(columns | {"label": [f"sp{n}" for n in rng.integers(0, 1000, len(site))]})
+    ref.to_csv(ref_file := folder / "ref.csv", index=False)
+    ref[::2].drop(columns="scene_label").to_csv(est_file := folder / "est.csv", index=False)
+    files = "--ref", ref_file, "--est", est_file, "--incidence", ref_file
+    seconds, memory, *_ = watched([*SCORE_SED, *files, "--output", folder / "sites.json"])
+    verdict = "met" if memory * 2**20 <= 400e6 else "**missed**"
+    return alone("JSON of 2,000 sites x 1,000 species", seconds, memory, f"400 MB, {verdict}")
+
+
 def rows(folder):
     def command(ref, est, *options):
         for name, table in (("ref.csv", ref), ("est.csv", est)):
@@ -62,6 +76,7 @@ def rows(folder):
     assert (micro["tp"], micro["fn"]) == (75 * len(onset), 25 * len(onset))
     yield alone("A week of events at 10 ms", *cost, "right")
     yield week_of_scores()
+    yield many_sites(folder)
 
     pile = pd.DataFrame({"onset": [1] * 50_000, "offset": 2, "label": "a"})
     for name in ("segment", "intersection"):

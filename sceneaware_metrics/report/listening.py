@@ -144,6 +144,8 @@ class Excerpts:
 
     def make(self, result: Result, systems: Sequence[Result]) -> Iterator[Excerpt]:
         """Make the excerpts of a result's worst errors, with a lane for the first other systems."""
+        if result.evaluation.detections is None:
+            return
         others = [
             other
             for other in systems

@@ -114,6 +114,11 @@ def test_tags_fill_their_lane_and_have_no_curve(make_excerpts):
     assert excerpt.svg.axes[-1].get_yticklabels()[2].get_text() == "Ref.: dog"
 
 
+def test_counts_without_detections_have_no_excerpts(make_excerpts):
+    counts = pd.DataFrame({"scene": ["home"], "class": "dog", "tp": 1, "fp": 2, "fn": 1})
+    assert make_excerpts(sam.from_counts(counts)) == []
+
+
 def test_only_the_excerpt_of_a_file_is_decoded(root, monkeypatch):
     read, lengths = soundfile.SoundFile.read, []
 
