@@ -320,6 +320,14 @@ def _join_tables(board: Leaderboard, name: str) -> pd.DataFrame:
     if lacking := {each.system for each in board.results} - {each.system for each in results}:
         say("Notice", f"--{name} leaves out {listed(sorted(lacking))}, which lack {need}.")
     tables: list[pd.DataFrame] = [getattr(result, name) for result in results]
+    pairs = zip(results, tables, strict=True)
+    reduced = {each.system for each, table in pairs if each.evaluation.hop and "score" not in table}
+    if name == "errors" and reduced:
+        say(
+            "Notice",
+            f"--errors has no scores for {listed(sorted(reduced))}: such large folders are read "
+            "part by part. Add --curves or --report to keep their scores in memory.",
+        )
     if len(board.results) == 1:
         return tables[0]
     keys = ["system", "preset", *(["run"] if any(result.run for result in results) else [])]

@@ -66,7 +66,9 @@ def is_reduced(accumulator):
 
 def assert_same(found, expected):
     assert found.to_dict() == expected.to_dict()
-    assert found.errors.equals(expected.errors)
+    detector = found.evaluation.detector
+    lacking = [] if detector and detector.has_values else ["score"]  # it needs the scores
+    assert found.errors.equals(expected.errors.drop(columns=lacking, errors="ignore"))
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -91,6 +91,14 @@ def test_a_selection_table_is_read_back_as_the_errors(cli):
     assert (result.micro["tp"], result.micro["f_score"]) == (len(errors), 1)
 
 
+def test_a_notice_says_how_to_get_the_scores_of_a_large_folder(cli, monkeypatch):
+    monkeypatch.setattr("sceneaware_metrics.streaming.reducer.VALUES_PER_PART", 1)
+    arguments = "--ref", "ref.csv", "--scores", "scores", "--errors", "e.csv"
+    assert "has no scores for 'scores'" in cli(*arguments).err
+    assert "has no scores" not in cli(*arguments, "--curves", "c.csv").err
+    assert pd.read_csv("e.csv")["score"].notna().all()
+
+
 def test_a_selection_table_leads_raven_to_the_audio(cli):
     Path("audio/site").mkdir(parents=True)
     soundfile.write("audio/site/a.flac", np.zeros(800), 8000)
