@@ -214,8 +214,9 @@ def describe_evaluation(evaluation: Evaluation, system: System) -> Iterator[str]
         )
     if evaluation.swept:
         yield from _compare_with_tuning(system, rules)
-    ranks_detections = rules.criterion.needs_times and not (rules.psds and evaluation.hop)
-    if evaluation.counts and evaluation.detections and ranks_detections:
+    # Short detections from frame scores call for smoothing, not for another criterion.
+    has_fixed_lengths = rules.criterion.needs_times and not 0 < (evaluation.hop or 0) < 1
+    if evaluation.counts and evaluation.detections and has_fixed_lengths:
         yield from _check_event_lengths(evaluation, evaluation.counts, evaluation.detections)
     if rules.psds:
         is_left_out = np.isnan(evaluation.class_psds["psds"])
