@@ -1,4 +1,4 @@
-"""Running independent work on several threads. numpy releases the GIL in its loops."""
+"""One bounded thread pool for independent work. numpy releases the GIL in its loops."""
 
 import os
 import sys
