@@ -14,6 +14,7 @@ Output = TypeVar("Output")
 MIN_VALUES_PER_TASK = 2**16  # Smaller tasks spend most of their time waiting for the GIL.
 MAX_VALUES_IN_THREADS = 2**24
 MAX_VALUES_PER_BATCH = 2**26
+MAX_TASKS_PER_THREAD = 8  # The results of a whole batch are in memory together.
 
 
 def map_in_threads(
@@ -34,7 +35,8 @@ def map_in_threads(
         yield from map(function, items)
         return
     remaining = iter(items)
-    while batch := list(islice(remaining, max(threads, MAX_VALUES_PER_BATCH // size))):
+    batch_size = max(threads, min(MAX_TASKS_PER_THREAD * threads, MAX_VALUES_PER_BATCH // size))
+    while batch := list(islice(remaining, batch_size)):
         if len(batch) == 1:
             results = [function(batch[0])]
         else:

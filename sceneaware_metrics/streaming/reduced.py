@@ -20,7 +20,6 @@ from ..core.events import Events
 from ..core.frames import Frames
 from ..core.names import Vocabulary, index_names
 from ..core.scores import Scores
-from ..core.threads import map_in_threads
 from ..core.tracks import Tracks
 from ..criteria.sweeps import Changes, SortedSweep, Sweep, Sweeps
 from ..errors import InputError, option
@@ -28,8 +27,6 @@ from ..scoring.alignment import Aligned
 from ..scoring.detection import Detector
 from ..scoring.postprocessing import System
 from ..scoring.rules import Rules
-
-CHANGE_SIZE = 16  # Joining takes as much memory for one false alarm as sweeping does for 16 scores.
 
 Band = tuple[float, float]
 """The lowest and the highest level."""
@@ -56,7 +53,7 @@ class Reduction:
 
     @staticmethod
     def concat(
-        parts: Sequence[Reduction], clip_indices: Sequence[Array], limit: float, jobs: int
+        parts: Sequence[Reduction], clip_indices: Sequence[Array], limit: float
     ) -> Reduction:
         """Join reductions, and grow the bands to where they exceed `limit` false positives.
 
@@ -65,34 +62,24 @@ class Reduction:
         classes = sorted({name for part in parts for name in part.classes})
         label_indices = [index_names(part.classes, classes) for part in parts]
         indexed = list(zip(parts, clip_indices, label_indices, strict=True))
-        kept = [part.sweeps for part in parts if part.sweeps is not None]
-
-        def concat_class(name: str) -> tuple[Sweep, list[Band]]:
+        sweeps, bands = {}, {}
+        for name in sorted({name for part in parts for name in part.sweeps or ()}):
             pieces = [
-                renumber_sweep(sweeps[name], *indices)
-                for sweeps, *indices in zip(kept, clip_indices, label_indices, strict=True)
-                if name in sweeps
+                renumber_sweep(part.sweeps[name], clips, labels)
+                for part, clips, labels in indexed
+                if part.sweeps and name in part.sweeps
             ]
             *changes, triggered = zip(*pieces, strict=True)
             hits, false_alarms, cross_triggers = map(Changes.concat, changes)
             sweep = Sweep(hits, false_alarms, cross_triggers, np.concatenate(triggered))
             known = _merge_bands(band for part in parts for band in part.bands.get(name, ()))
-            grown = grow_bands(known, false_alarms, limit)
-            return compact_sweep(sweep, grown), grown
-
-        sweeps, bands = None, {}
-        if len(kept) == len(parts):
-            names, sweeps = sorted({name for part in kept for name in part}), {}
-            changes = sum(len(sweep.false_alarms.clip) for part in kept for sweep in part.values())
-            joined = map_in_threads(
-                concat_class, names, CHANGE_SIZE * changes // max(len(names), 1), jobs
-            )
-            for name, result in zip(names, joined, strict=True):
-                sweeps[name], bands[name] = result
+            bands[name] = grow_bands(known, false_alarms, limit)
+            sweeps[name] = compact_sweep(sweep, bands[name])
+        kept = sweeps if all(part.sweeps is not None for part in parts) else None
         lowest, highest = zip(*(part.extremes for part in parts), strict=True)
         events = Events.concat([part.detections.renumber(*new) for part, *new in indexed])
         events = Events(*map(_shrink, (events.clip, events.label, events.onset, events.offset)))
-        return Reduction(classes, events, sweeps, (min(lowest), max(highest)), bands)
+        return Reduction(classes, events, kept, (min(lowest), max(highest)), bands)
 
 
 class ReducedDetector(Detector):

@@ -108,7 +108,6 @@ class Reducer:
                 [part.reductions[rules.preset.name] for part in parts],
                 clip_indices,
                 _compute_false_positive_limit(rules),
-                rules.jobs,
             )
             for rules in self._all_rules
         }
