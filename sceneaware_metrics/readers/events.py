@@ -220,14 +220,16 @@ def _select_rows(columns: EventColumns, clips: TextColumn, labels: TextColumn) -
         table.is_wanted &= ~table.names(names.index("present")).isin(["NOT_PRESENT"])
     if "selection" in names and "view" in names:
         # Raven repeats a selection for each view. Rows that agree in number and content are one.
-        selections = table.names(names.index("selection"))
-        if len(selections.names) < len(table):
+        selection = names.index("selection")
+        if len({*table.columns[selection]}) < len(table):
             times = (
                 table.parse_seconds(i)
                 for i, role in enumerate(table.roles)
                 if role in ("onset", "offset")
             )
-            keys = np.column_stack([selections.codes, clips.codes, labels.codes, *times])
+            keys = np.column_stack(
+                [table.names(selection).codes, clips.codes, labels.codes, *times]
+            )
             (wanted,) = table.is_wanted.nonzero()
             first = wanted[np.unique(keys[wanted], axis=0, return_index=True)[1]]
             table.is_wanted = np.isin(np.arange(len(table)), first)

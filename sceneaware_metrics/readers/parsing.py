@@ -147,10 +147,15 @@ class _TextParser:
             self._take_unknown_header(first_row)
         if not self.header:
             self._name_columns(first_row)
-        sample = list(islice(self._read_lines(), SAMPLE_LINES))
-        if self.has_header and self._has_row_names(sample):
+        first = next(self._read_lines(), None)
+        if (
+            self.has_header
+            and first
+            and first.width == len(self.header) + 1
+            and self._has_row_names()
+        ):
             self.header = ["", *self.header]
-        return self._split_rows(sample[0].cells if sample else [])
+        return self._split_rows(first.cells if first else [])
 
     def _read_lines(self, separators: Sequence[str] = ()) -> Iterator[_Line]:
         """Split each line that is not blank, at `separator` or at each of `separators` in turn."""
@@ -238,11 +243,12 @@ class _TextParser:
             self.notices.append(f"{place}: {quoted(name)} is read as a title.")
             self.start = line.end
 
-    def _has_row_names(self, sample: list[_Line]) -> bool:
+    def _has_row_names(self) -> bool:
         """Tell whether the rows start with numbers that have no header, as R writes them.
 
         Rows that merely end in a separator are as wide, so the cells must also fit the header.
         """
+        sample = list(islice(self._read_lines(), SAMPLE_LINES))
         if {line.width for line in sample} != {len(self.header) + 1}:
             return False
         numbers = {line.cells[0] for line in sample if line.cells and line.cells[0].isdigit()}

@@ -18,7 +18,7 @@ import pandas as pd
 
 from ..core.annotations import TextColumn
 from ..core.arrays import Array, as_array
-from ..core.names import is_audio
+from ..core.names import index_names, is_audio
 from ..core.timebase import as_decimal
 from ..errors import InputError, counted, listed, quoted
 
@@ -401,8 +401,8 @@ class Table:
 def _factorize(cells: Any, is_text: bool) -> tuple[Array, list[Any]]:
     """Return the index of each cell among the distinct cells, and those."""
     if isinstance(cells, list):
-        seen: dict[Any, int] = {}
-        return np.array([seen.setdefault(cell, len(seen)) for cell in cells], np.int64), [*seen]
+        distinct = [*dict.fromkeys(cells)]
+        return index_names(cells, distinct), distinct
     if is_text and len(cells):
         # The rows of one clip mostly lie together, and a run of equal cells is looked up once.
         starts = np.flatnonzero(np.append(True, cells[1:] != cells[:-1]))

@@ -62,7 +62,8 @@ def check_unread_columns(
         kind = table.classify(index)
         if not (kind == "words" or (kind == "integers" and table.has_header)):
             continue
-        values = table.names(index).select(rows)
+        values = table.names(index)
+        values = values if len(rows) == len(table) else values.select(rows)
         values = values.rename(["" if text.lower() in MISSING else text for text in values.names])
         if (table.roles[index] in LABEL_ROLES or _OTHER_LABEL.fullmatch(name)) and not _splits(
             events.events.label, values
