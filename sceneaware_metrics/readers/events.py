@@ -37,7 +37,7 @@ _UNUSUAL_LABEL = re.compile(r'[;|,"%\[{]|\.\d|^-1$', re.MULTILINE)
 # Labels that are something else than a class. Numbers count only if most labels have them.
 _LABEL_FAULTS = {
     r"-1": "seems to mean no event. Remove the row, or leave only its file name",
-    r"\[?\s*\{.*": "is JSON, as Label Studio writes it. Give each event a row of its own",
+    r'\[?\s*\{\s*".*': "is JSON, as Label Studio writes it. Give each event a row of its own",
     r'"[^"]*': "has a stray quotation mark. Remove it",
 }
 _NUMBER_FAULTS = {

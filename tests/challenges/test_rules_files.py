@@ -114,9 +114,9 @@ def test_a_system_that_fails_in_one_part_has_no_total(contest):
 
 def test_a_submission_is_read_once(contest, write, monkeypatch):
     folder, read = write(contest.files()), []
-    reader = challenge_parts.read_output
+    reader = challenge_parts.read_system
     monkeypatch.setattr(
-        challenge_parts, "read_output", lambda *given: read.append(1) or reader(*given)
+        challenge_parts, "read_system", lambda *given: read.append(1) or reader(*given)
     )
     board = sam.compare([folder], rules=contest.rules)
     assert read == [1]
