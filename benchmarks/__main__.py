@@ -10,7 +10,7 @@ from .inputs import SHARED
 
 USUAL = (
     *("events", "scores", "features", "recipes", "challenge"),
-    *("causes", "intervals", "scale", "extremes"),
+    *("causes", "tuning", "intervals", "scale", "extremes"),
 )
 SUITES = (*USUAL, "coverage", "shards")  # these take many minutes each, and run only when named
 
