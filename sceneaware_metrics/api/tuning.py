@@ -91,7 +91,7 @@ class Tuning:
             "was tuned on.",
             "Cross-validation needs at least two clips or groups."
             if np.isnan(self.cross_validated)
-            else f"Cross-validated, as an estimate for new data: {', '.join(estimates)}.",
+            else f"Cross-validated, for new data: {', '.join(estimates)}.",
             f"Selected method: {self.method}.",
         ]
         known = _SETTING_COLUMNS | {

@@ -251,7 +251,7 @@ def describe_postprocessing(results: Sequence[Result]) -> str:
         if values - {"none"}:
             parts.append(f"{format_name(field)} {' or '.join(sorted(values))}")
     if any(boxed := ["boxes" in result.evaluation.signature.system for result in results]):
-        parts.append("bounding boxes" if all(boxed) else "bounding boxes for some values")
+        parts.append("bounding boxes" if all(boxed) else "bounding boxes in some runs or presets")
     if any(gated := ["gate" in result.evaluation.signature.system for result in results]):
         parts.append(f"{'gated' if all(gated) else 'partly gated'} by predicted scenes")
     return ", ".join(parts)
