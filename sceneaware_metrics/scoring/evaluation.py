@@ -386,10 +386,10 @@ def joint_system_fields(signatures: Sequence[Signature]) -> dict[str, str]:
     }
 
 
-def summarize_by_class(values: Mapping[str, float]) -> str:
+def summarize_by_class(values: Mapping[str, float | str]) -> str:
     """Write a per-class setting for a signature: its value if all classes share it, or a hash."""
     distinct = set(values.values())
-    return format_shortest(distinct.pop()) if len(distinct) == 1 else digest(values)
+    return str(distinct.pop()).removesuffix(".0") if len(distinct) == 1 else digest(values)
 
 
 def keep_set_fields(fields: Mapping[str, Any]) -> dict[str, str]:

@@ -188,6 +188,7 @@ def test_a_notice_names_only_what_differs_from_the_tuning():
     for own, words in [
         ({"criterion": "segment"}, "another criterion"),
         ({"criterion": "event", "median_filter": 5}, "another median filter"),
+        ({"criterion": "event", "median_filter": dict.fromkeys(LABELS, "9s")}, "another median"),
     ]:
         (notice,) = (
             n for n in sam.evaluate(REF, SYSTEM.scores, **use, **own).notices if "another" in n
