@@ -171,7 +171,7 @@ def to_system(given: Any) -> System:
     system, path = given if isinstance(given, System) else System(given), get_path(given)
     if path and is_run(path):
         run = System(ScoreFiles(find_run_scores(path)), postprocess=system.postprocess)
-        tuned = Postprocess.of(threshold=find_run_postprocess(path))
+        tuned = Postprocess.from_options(threshold=find_run_postprocess(path))
         return run.with_defaults(tuned, system.gate)
     if path and (seeds := list_runs(path)):
         how = choose_wording(f"Runs({quoted(path)})", f"--system NAME={path}")

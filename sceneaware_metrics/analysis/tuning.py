@@ -26,7 +26,7 @@ from ..criteria.curves import (
     maximize_micro_average,
     select_thresholds,
 )
-from ..criteria.sweeps import Changes, Sweep, Sweeps
+from ..criteria.sweeps import Sweep, Sweeps
 from ..errors import SettingError, option
 from ..progress import track_progress
 from ..scoring.alignment import Aligned
@@ -112,7 +112,7 @@ class Search:
         average = None
         if goal.micro:
             average = maximize_micro_average([*map(Shortlist.concat, zip(*table, strict=True))])
-        ratings = np.array([[each.rate(average).max() for each in row] for row in table])
+        ratings = np.array([[each.compute_merit(average).max() for each in row] for row in table])
         if method == "boxes":
             # With so many settings, a class's best one is often luck. It holds better on new data
             # if it also suits the other classes.
@@ -282,6 +282,4 @@ def _join_sweeps(folds: Iterable[Sweeps]) -> Sweeps:
     for sweeps in folds:
         for label, sweep in sweeps:
             by_class.setdefault(label, []).append(sweep)
-    for label, parts in by_class.items():
-        *changes, triggered = zip(*parts, strict=True)
-        yield label, Sweep._make([*map(Changes.concat, changes), np.concatenate(triggered)])
+    return ((label, Sweep.concat(parts)) for label, parts in by_class.items())

@@ -151,6 +151,7 @@ def tune(
     run_searches(searches)
     name = name or get_default_name(scores)
     tunings = {search.rules.preset.name: _conclude(search, scorer, name) for search in searches}
+    scorer.refuse_unused_options(exempt=("threshold", "median_filter", "gate", "try_filters"))
     tuning, *others = tunings.values()
     if others:
         entries = {preset: each.postprocess for preset, each in tunings.items()}
@@ -229,7 +230,7 @@ def _tabulate_classes(
     table = pd.DataFrame(index=pd.Index(after.classes, name="class"))
     for column in ("median_filter", "threshold"):
         values = getattr(chosen, column)
-        table[column] = pd.Series(values) if isinstance(values, dict) else values or np.nan
+        table[column] = pd.Series(np.nan if values is None else values, table.index)
     if isinstance(chosen.boxes, dict):
         boxes = {name: asdict(setting) for name, setting in chosen.boxes.items()}
         table = table.join(pd.DataFrame.from_dict(boxes, orient="index"))

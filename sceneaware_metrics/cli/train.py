@@ -263,7 +263,7 @@ def _choose_postprocess(
                 "Notice",
                 f"{tuned} is absent, so the threshold is {run_threshold:g}, without a filter.",
             )
-    return Postprocess.of(file, threshold).over(Postprocess(run_threshold))
+    return Postprocess.from_options(file, threshold).with_defaults(Postprocess(run_threshold))
 
 
 def _run_experiment(

@@ -84,7 +84,10 @@ class BoxFinder:
         self._candidates: tuple[Array, ...] = ()
 
     def find(self, settings: Sequence[Boxes], gap: int | None = None) -> Confidences:
-        """Find the boxes of all classes, each with its own settings. `gap` is only passed on."""
+        """Find the boxes of all classes, each with its own settings.
+
+        `gap` is that of `merge_gap`, which joins detections after the threshold.
+        """
         if (windows := [boxes.window for boxes in settings]) != self._windows:
             self._candidates, self._windows = _find_candidates(self._tracks, windows), windows
         label, start, stop, peak, dip, total, gap_total = self._candidates

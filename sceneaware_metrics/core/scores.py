@@ -19,7 +19,7 @@ from .events import Events
 from .frames import Frames, Pooling, plan_flattening
 from .names import expand_per_class, index_names
 from .timebase import MAX_SECONDS, MICROSECONDS, as_decimal, to_seconds
-from .tracks import DEFAULT_THRESHOLD, Tracks
+from .tracks import DEFAULT_THRESHOLD, ScoredOutput, Tracks
 
 MAX_MEDIAN_FILTER = 1001
 
@@ -160,9 +160,16 @@ class Scores:
             check_range("The threshold", threshold, -np.inf, np.inf)
         check_median_filter(median_filter)
         every = np.ones(len(self.classes), bool)
-        values = expand_per_class(threshold, self.classes, every, "threshold")
         filters = expand_per_class(median_filter, self.classes, every, "median filter").tolist()
-        events = self.tracks(median_filters=filters).detect(values)
+        return self.tabulate_detections(self.tracks(median_filters=filters), threshold)
+
+    def tabulate_detections(
+        self, output: ScoredOutput, threshold: float | Mapping[str, float]
+    ) -> pd.DataFrame:
+        """Apply a threshold to the tracks or the boxes of these scores, and name the events."""
+        events = output.detect(
+            expand_per_class(threshold, self.classes, output.scored, "threshold")
+        )
         return events.sort_by_onset().to_frame(self.clips, self.classes)
 
     def tables(self) -> Iterator[tuple[str, pd.DataFrame]]:
@@ -218,13 +225,12 @@ class Scores:
         return [by_count[count] for count in counts]
 
 
-def check_median_filter(lengths: object) -> None:
+def check_median_filter(lengths: object, alternatives: str = "") -> None:
     """Refuse a filter length, or a mapping of them, unless each is an odd number of frames."""
     for length in lengths.values() if isinstance(lengths, Mapping) else [lengths]:
         if not isinstance(length, int | Integral) or length % 2 == 0:
             raise SettingError(
-                "The median filter needs an odd number of frames, to be centred. The option "
-                "also takes seconds, such as '0.45s', and one length for each class."
+                f"The median filter needs an odd number of frames, to be centred{alternatives}."
             )
         check_range("The median filter's length", int(length), 1, MAX_MEDIAN_FILTER)
 

@@ -66,8 +66,8 @@ class Shortlist(NamedTuple):
     def concat(parts: Sequence[Shortlist]) -> Shortlist:
         return Shortlist(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def rate(self, micro_average: float | None = None) -> Array:
-        """Rate each threshold by its own fraction, or by how far it would raise a micro average."""
+    def compute_merit(self, micro_average: float | None = None) -> Array:
+        """Compute each threshold's fraction, or how far it would raise a given micro average."""
         if micro_average is None:
             return self.numerator / np.maximum(self.denominator, 1)
         return self.numerator - micro_average * self.denominator
@@ -81,7 +81,7 @@ def maximize_micro_average(shortlists: Sequence[Shortlist]) -> float:
     """
     average = 0.0
     while True:
-        best = [(each, each.rate(average).argmax()) for each in shortlists]
+        best = [(each, each.compute_merit(average).argmax()) for each in shortlists]
         numerator = sum(each.numerator[index] for each, index in best)
         denominator = sum(each.denominator[index] for each, index in best)
         if numerator / max(denominator, 1) <= average:
@@ -92,7 +92,7 @@ def maximize_micro_average(shortlists: Sequence[Shortlist]) -> float:
 def select_thresholds(shortlists: Sequence[Shortlist], micro: bool) -> Array:
     """Select each class's threshold, for its own best fraction or for the best micro average."""
     average = maximize_micro_average(shortlists) if micro else None
-    return np.array([each.threshold[each.rate(average).argmax()] for each in shortlists])
+    return np.array([each.threshold[each.compute_merit(average).argmax()] for each in shortlists])
 
 
 class Curve:

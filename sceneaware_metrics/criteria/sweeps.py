@@ -43,6 +43,11 @@ class Sweep(NamedTuple):
     triggered: Array = NO_CHANGES.clip
     """For each change of the cross-triggers, the class that it is counted on."""
 
+    @staticmethod
+    def concat(parts: Sequence[Sweep]) -> Sweep:
+        *changes, triggered = zip(*parts, strict=True)
+        return Sweep._make([*map(Changes.concat, changes), np.concatenate(triggered)])
+
 
 Sweeps = Iterator[tuple[int, Sweep]]
 

@@ -70,7 +70,9 @@ class Detector:
         self.filters: dict[str, int] = {}
         self.boxes: dict[str, Boxes] = {}
         if aligned.scores:
-            filters, boxes = system.postprocess.resolve(aligned.scores, classes, aligned.columns)
+            filters, boxes = system.postprocess.expand_by_class(
+                aligned.scores, classes, aligned.columns
+            )
             self.output = tracks = self._make_tracks(filters)
             labels = tracks.scored.nonzero()[0]
             self.filters = {classes[label]: filters[label] for label in labels}

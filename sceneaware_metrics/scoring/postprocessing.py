@@ -92,7 +92,7 @@ class Postprocess:
         return Postprocess(**fields)
 
     @staticmethod
-    def of(
+    def from_options(
         postprocess: Postprocess | FilePath | None = None,
         threshold: Threshold | None = None,
         median_filter: MedianFilter | None = None,
@@ -101,27 +101,30 @@ class Postprocess:
         given: Any = threshold
         overrides = Postprocess.load(given) if is_path(given) else Postprocess(given)
         if median_filter is not None:
-            overrides = Postprocess(median_filter=median_filter).over(overrides)
+            overrides = Postprocess(median_filter=median_filter).with_defaults(overrides)
         whole: Any = getattr(postprocess, "postprocess", postprocess)  # a `Tuning` holds one
         if is_path(whole):
             whole = Postprocess.load(whole)
         if not isinstance(whole, Postprocess | None):
             raise SettingError("postprocess must be a file, a Postprocess or the result of `tune`.")
-        return overrides.over(whole) if whole else overrides
+        return overrides.with_defaults(whole) if whole else overrides
 
-    def over(self, other: Postprocess) -> Postprocess:
+    def with_defaults(self, other: Postprocess) -> Postprocess:
         """Fill in the settings that this post-processing lacks from another.
 
         The median filter and the boxes are tuned together, so they are taken together.
         """
         if presets := self.by_preset or other.by_preset:
-            entries = {name: self.for_preset(name).over(other.for_preset(name)) for name in presets}
+            entries = {
+                name: self.for_preset(name).with_defaults(other.for_preset(name))
+                for name in presets
+            }
             return Postprocess(by_preset=entries)
         shaping = other if self.median_filter is None and self.boxes is None else self
         if self.threshold is None and shaping is other:
             return other
         uses_other = self.threshold is None or (
-            shaping is other and other.median_filter is not None
+            shaping is other and (other.median_filter or other.boxes)
         )
         return Postprocess(
             other.threshold if self.threshold is None else self.threshold,
@@ -147,7 +150,7 @@ class Postprocess:
             lengths = tuple(lengths.values())
         return bool(self.boxes) or set(lengths if isinstance(lengths, tuple) else [lengths]) != {1}
 
-    def resolve(
+    def expand_by_class(
         self, scores: Scores, classes: list[str], columns: Sequence[Sequence[int]]
     ) -> tuple[list[int], list[Boxes] | None]:
         """List each class's median filter in frames, and its boxes if there are any.
@@ -185,12 +188,11 @@ class Postprocess:
         """Apply the post-processing to frame scores, and return the detected events."""
         classes = scores.classes
         columns = [[column] for column in range(len(classes))]
-        filters, boxes = self.for_preset(None).resolve(scores, classes, columns)
+        filters, boxes = self.for_preset(None).expand_by_class(scores, classes, columns)
         tracks = scores.tracks(median_filters=filters)
         output: ScoredOutput = BoxFinder(tracks).find(boxes) if boxes else tracks
         threshold = DEFAULT_THRESHOLD if self.threshold is None else self.threshold
-        events = output.detect(expand_per_class(threshold, classes, output.scored, "threshold"))
-        return events.sort_by_onset().to_frame(scores.clips, classes)
+        return scores.tabulate_detections(output, threshold)
 
     def save(self, path: FilePath) -> None:
         """Write the post-processing as a JSON file."""
@@ -251,7 +253,9 @@ def _check_filter(length: Any) -> int | str:
         if not match[1]:
             return match[0]
         length = int(length)
-    check_median_filter(length)
+    check_median_filter(
+        length, ". The option also takes seconds, such as '0.45s', or one per class"
+    )
     return int(length)
 
 
@@ -302,12 +306,14 @@ class System:
                 f"{option('threshold', threshold)} beside them."
             )
         self.output = output
-        self.postprocess = Postprocess.of(postprocess, threshold, median_filter)
+        self.postprocess = Postprocess.from_options(postprocess, threshold, median_filter)
         self.gate = None if gate is None else read_gate(gate)
 
     def with_defaults(self, postprocess: Postprocess | None, gate: Gate | None = None) -> System:
         """Return a copy that has these settings wherever the system has none of its own."""
         system = copy(self)
-        system.postprocess = self.postprocess.over(postprocess) if postprocess else self.postprocess
+        system.postprocess = (
+            self.postprocess.with_defaults(postprocess) if postprocess else self.postprocess
+        )
         system.gate = self.gate or gate
         return system

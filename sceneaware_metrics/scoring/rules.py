@@ -507,7 +507,7 @@ def resolve_options(options: Mapping[str, Any]) -> list[Rules]:
 
     threshold = given.get("threshold")
     fixed_threshold = None if parse_threshold_rule(threshold) else threshold
-    postprocess = Postprocess.of(
+    postprocess = Postprocess.from_options(
         given.get("postprocess"), fixed_threshold, given.get("median_filter")
     )
     values["postprocess"] = postprocess
@@ -575,7 +575,7 @@ def _apply_preset(preset: Preset, threshold: Any, values: dict[str, Any]) -> Rul
     rank_by = preset.rank_by or ("psds" if isinstance(preset.criterion, PSDS) else default)
     preset_threshold = None
     if threshold is None and preset.threshold is not None and rule is None:
-        preset_threshold = Postprocess.of(threshold=preset.threshold)
+        preset_threshold = Postprocess.from_options(threshold=preset.threshold)
     if parse_threshold_rule(preset.threshold) != rule:
         preset = replace(preset, threshold=rule and str(rule))
     average, _, measure = rank_by.partition(".")

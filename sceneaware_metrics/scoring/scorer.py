@@ -88,7 +88,7 @@ class Scorer:
         evaluation.notices[:0] = self._notices[rules.preset.name]
         return evaluation
 
-    def refuse_unused_options(self) -> None:
+    def refuse_unused_options(self, exempt: Sequence[str] = ()) -> None:
         """Refuse an option that had no effect on any of the systems that were scored."""
         rules = self.all_rules[0]
         unused_columns = sorted(set(rules.label_column) - self._used_label_columns)
@@ -104,7 +104,7 @@ class Scorer:
             "try_filters": rules.try_filters and "it needs PSDS and frame scores",
         }
         for keyword, reason in reasons.items():
-            if reason and keyword not in self._used_options:
+            if reason and keyword not in (*self._used_options, *exempt):
                 raise SettingError(
                     f"{option(keyword)} has no effect: {reason}. Correct it, or leave it out."
                 )

@@ -69,11 +69,9 @@ class Reduction:
                 for part, clips, labels in indexed
                 if part.sweeps and name in part.sweeps
             ]
-            *changes, triggered = zip(*pieces, strict=True)
-            hits, false_alarms, cross_triggers = map(Changes.concat, changes)
-            sweep = Sweep(hits, false_alarms, cross_triggers, np.concatenate(triggered))
+            sweep = Sweep.concat(pieces)
             known = _merge_bands(band for part in parts for band in part.bands.get(name, ()))
-            bands[name] = grow_bands(known, false_alarms, limit)
+            bands[name] = grow_bands(known, sweep.false_alarms, limit)
             sweeps[name] = compact_sweep(sweep, bands[name])
         kept = sweeps if all(part.sweeps is not None for part in parts) else None
         lowest, highest = zip(*(part.extremes for part in parts), strict=True)

@@ -426,8 +426,8 @@ def test_boxes_give_the_same_values_however_they_are_applied(boxed, tmp_path, mo
 
 def test_a_system_with_its_own_filter_does_not_get_the_boxes_of_others():
     boxes = sam.Postprocess(0.3, 3, boxes=sam.Boxes(1))
-    assert sam.Postprocess(0.4).over(boxes) == sam.Postprocess(0.4, 3, boxes=sam.Boxes(1))
-    assert sam.Postprocess(median_filter=5).over(boxes) == sam.Postprocess(0.3, 5)
+    assert sam.Postprocess(0.4).with_defaults(boxes) == sam.Postprocess(0.4, 3, boxes=sam.Boxes(1))
+    assert sam.Postprocess(median_filter=5).with_defaults(boxes) == sam.Postprocess(0.3, 5)
     with pytest.raises(sam.SettingError, match="has no effect"):
         sam.evaluate([(0, 1, "A")], [(0, 1, "A")], postprocess=sam.Postprocess(boxes=sam.Boxes(1)))
 
@@ -521,3 +521,13 @@ def test_a_result_with_merged_gaps_does_not_bear_the_challenge_s_name():
     assert "(dcase2018-task4)" in repr(sam.evaluate(events, events, preset="dcase2018-task4"))
     merged = sam.evaluate(events, events, preset="dcase2018-task4", merge_gap=0.5)
     assert "(dcase2018-task4, modified)" in repr(merged)
+
+
+def test_a_given_threshold_of_zero_is_shown():
+    tuning = sam.tune(REF, SYSTEM.scores, threshold=0, try_filters=[1], **RULES)
+    assert tuning.by_class["threshold"].tolist() == [0, 0, 0]
+
+
+def test_a_label_map_without_effect_is_refused():
+    with pytest.raises(sam.SettingError, match="map_labels= has no effect"):
+        sam.tune(REF, SYSTEM.scores, map_labels={"cow": "A"}, try_filters=[1], **RULES)
