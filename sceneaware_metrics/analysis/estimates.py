@@ -39,7 +39,7 @@ class Method(NamedTuple):
         return flipped
 
 
-class Spread(NamedTuple):
+class Moments(NamedTuple):
     """All that the interval of a value needs to know. Fields may be arrays, for many values."""
 
     value: Any
@@ -51,10 +51,10 @@ class Spread(NamedTuple):
     """Kish's effective number of units: 1 over the sum of their squared shares."""
     units: Any
     """The number of units that have a share."""
-    highest: float
-    step: Any
+    upper_limit: float
+    error_weight: Any
     run_variance: float = 0.0
-    run_doubt: float = 0.0
+    run_satterthwaite: float = 0.0
 
     @property
     def variance(self) -> Any:
@@ -66,7 +66,7 @@ class Spread(NamedTuple):
     def compute_interval(self, method: Method) -> Array:
         """Return the lower and the upper end. They are NaN where there is no interval."""
         if method.draws:
-            ends = self._compute_gamma() if np.isinf(self.highest) else self._compute_beta()
+            ends = self._compute_gamma() if np.isinf(self.upper_limit) else self._compute_beta()
         else:
             ends = self.compute_t_interval(method)
         return np.where((self.count < 2) | np.isnan(self.value), np.nan, ends)
@@ -77,16 +77,18 @@ class Spread(NamedTuple):
         if not method.draws:
             centre = centre - self.change_sum * (self.count - 1) / np.maximum(self.count, 1)
             units = self.count
-        reach = self._compute_quantile(units) * np.sqrt(self.variance)
-        return np.array([centre - reach, centre + reach])
+        half_width = self._compute_quantile(units) * np.sqrt(self.variance)
+        return np.array([centre - half_width, centre + half_width])
 
     def _compute_quantile(self, units: Any) -> Any:
         """Return Student's t, with the degrees of freedom of Welch and Satterthwaite."""
         from scipy.special import stdtrit
 
         variance = np.maximum(self.variance, ROUNDING)
-        doubt = (variance - self.run_variance) ** 2 / np.maximum(units - 1, 1) + self.run_doubt
-        return stdtrit(variance**2 / doubt, 1 - TAIL)
+        satterthwaite = (variance - self.run_variance) ** 2 / np.maximum(
+            units - 1, 1
+        ) + self.run_satterthwaite
+        return stdtrit(variance**2 / satterthwaite, 1 - TAIL)
 
     @property
     def _adjusted_variance(self) -> Any:
@@ -100,20 +102,20 @@ class Spread(NamedTuple):
         """Return the Clopper-Pearson interval at the effective sample size (Korn and Graubard)."""
         from scipy.special import betaincinv
 
-        share = np.clip(self.value / self.highest, 0, 1)
-        size = share * (1 - share) * self.highest**2 / self._adjusted_variance
+        share = np.clip(self.value / self.upper_limit, 0, 1)
+        size = share * (1 - share) * self.upper_limit**2 / self._adjusted_variance
         size = np.where(size > 0, size, np.maximum(self.units, 1))
         right, wrong = size * share, size * (1 - share)
         low = np.where(right > 0, betaincinv(right, wrong + 1, TAIL), 0)
         high = np.where(wrong > 0, betaincinv(right + 1, wrong, 1 - TAIL), 1)
-        return np.array([low * self.highest, high * self.highest])
+        return np.array([low * self.upper_limit, high * self.upper_limit])
 
     def _compute_gamma(self) -> Array:
         """Return the gamma interval (Fay and Feuer), which is the exact one for a Poisson count."""
         from scipy.special import gammaincinv
 
         scale = self._adjusted_variance / np.where(self.value > 0, self.value, np.nan)
-        scale = np.where(scale > 0, scale, self.step)
+        scale = np.where(scale > 0, scale, self.error_weight)
         count = self.value / scale
         low = np.where(count > 0, gammaincinv(count, TAIL), 0)
         ends: Array = np.array([low, gammaincinv(count + 1, 1 - TAIL)]) * scale
@@ -131,29 +133,29 @@ class Estimate(NamedTuple):
     """NaN for a unit without which the value is undefined."""
     shares: Array = np.empty(0)
     """Each unit's fraction of the reference, or of the time for a rate over time."""
-    highest: float = 1.0
+    upper_limit: float = 1.0
     """The top of the value's range, which may be infinite."""
-    step: float = 0.0
+    error_weight: float = 0.0
     """How much one more error can add to an unbounded rate."""
     run_variance: float = 0.0
     """For a mean over runs, its variance from the choice of those runs."""
-    run_doubt: float = 0.0
+    run_satterthwaite: float = 0.0
     """The sum of each system's squared `run_variance` over its degrees of freedom."""
 
     @property
-    def spread(self) -> Spread:
+    def moments(self) -> Moments:
         defined = self.changes[~np.isnan(self.changes)]
-        return Spread(
+        return Moments(
             self.value,
             len(defined),
             defined.sum(),
             defined @ defined,
             count_effective_units(self.shares.sum(), self.shares @ self.shares),
             np.count_nonzero(self.shares),
-            self.highest,
-            self.step,
+            self.upper_limit,
+            self.error_weight,
             self.run_variance,
-            self.run_doubt,
+            self.run_satterthwaite,
         )
 
     @property
@@ -161,7 +163,7 @@ class Estimate(NamedTuple):
         """The 95 % confidence interval, if there is one."""
         if self.method is None:
             return None
-        low, high = self.spread.compute_interval(self.method).tolist()
+        low, high = self.moments.compute_interval(self.method).tolist()
         return None if np.isnan(low) else (low, high)
 
     @property
@@ -174,10 +176,10 @@ class Estimate(NamedTuple):
             return None
         if not self.method.draws:
             return self.value + self.changes
-        spread = self.spread
-        count = max(spread.count, 1)
+        moments = self.moments
+        count = max(moments.count, 1)
         influences = (
-            np.nan_to_num(spread.change_sum / count - self.changes) * (1 - 1 / count) ** 0.5
+            np.nan_to_num(moments.change_sum / count - self.changes) * (1 - 1 / count) ** 0.5
         )
         samples: Array = self.value + self.method.flip_signs(influences[None])[0]
         return samples
@@ -208,10 +210,10 @@ def weighted_sum(parts: Sequence[Estimate], weights: Sequence[float]) -> Estimat
         units,
         changes,
         shares / (shares.sum() or 1),
-        abs(factors) @ [part.highest for part in parts],
-        max(abs(factors) * [part.step for part in parts]),
+        abs(factors) @ [part.upper_limit for part in parts],
+        max(abs(factors) * [part.error_weight for part in parts]),
         factors**2 @ [part.run_variance for part in parts],
-        factors**4 @ [part.run_doubt for part in parts],
+        factors**4 @ [part.run_satterthwaite for part in parts],
     )
 
 
@@ -221,4 +223,4 @@ def average_runs(runs: Sequence[Estimate]) -> Estimate:
         return runs[0]
     variance = float(np.var([run.value for run in runs], ddof=1)) / len(runs)
     mean = weighted_sum(runs, [1 / len(runs)] * len(runs))
-    return mean._replace(run_variance=variance, run_doubt=variance**2 / (len(runs) - 1))
+    return mean._replace(run_variance=variance, run_satterthwaite=variance**2 / (len(runs) - 1))

@@ -11,7 +11,7 @@ from ..core.counts import FALSE_ALARM, MISS
 from ..core.measures import AREAS, AVERAGES, PSDS_VALUES, RATES, is_threshold_free
 from ..errors import listed, option
 from ..scoring.evaluation import Evaluation
-from .estimates import Estimate, Method, Spread, count_effective_units
+from .estimates import Estimate, Method, Moments, count_effective_units
 from .jackknife import LeftOut, Units, leave_out_by_class, leave_out_by_scene
 from .jackknife_curves import leave_out_areas, leave_out_psds
 
@@ -90,9 +90,11 @@ class Uncertainty:
             if level == "macro" and measure in RATES:  # which skips classes without any count
                 left_out = left_out.restrict_to(self._classes["f_score"])
             changes = left_out.average()
-        steps = _compute_steps(left_out)[~np.isnan(left_out.values)]
+        error_weights = _compute_error_weights(left_out)[~np.isnan(left_out.values)]
         sizes = np.bincount(left_out.sizes.unit, left_out.sizes.amount, len(changes))
-        return self._assemble(measure, value, changes, sizes, steps.max() / len(steps))
+        return self._assemble(
+            measure, value, changes, sizes, error_weights.max() / len(error_weights)
+        )
 
     def compute_intervals(self, level: str, measure: str) -> Array:
         """Return the values, lower ends and upper ends for all classes or all scenes at once."""
@@ -100,17 +102,17 @@ class Uncertainty:
         left_out = self._leave_out(level, measure)
         count, change_sum, square_sum = left_out.sum_powers()
         sizes = left_out.sizes
-        spread = Spread(
+        moments = Moments(
             left_out.values,
             count,
             change_sum,
             square_sum,
             count_effective_units(sizes.sum_columns(), sizes.fill(sizes.amount**2).sum_columns()),
             sizes.fill(sizes.amount > 0).sum_columns(),
-            _find_highest(measure),
-            _compute_steps(left_out),
+            _find_upper_limit(measure),
+            _compute_error_weights(left_out),
         )
-        return np.vstack([left_out.values, spread.compute_interval(self.method)])
+        return np.vstack([left_out.values, moments.compute_interval(self.method)])
 
     def list_labels(self, level: str) -> list[str]:
         """List the names of the classes if `level` is "class", and else those of the scenes."""
@@ -120,14 +122,16 @@ class Uncertainty:
         left_out = self._leave_out(level, measure)
         cells = left_out.sizes
         sizes = cells.write_column(column % cells.columns, np.zeros(len(self._units)))
-        value, step = float(left_out.values[column]), 1 / (sizes.sum() or np.nan)
-        return self._assemble(measure, value, left_out.select(column), sizes, step)
+        value, error_weight = float(left_out.values[column]), 1 / (sizes.sum() or np.nan)
+        return self._assemble(measure, value, left_out.select(column), sizes, error_weight)
 
     def _assemble(
-        self, measure: str, value: float, changes: Array, sizes: Array, step: float
+        self, measure: str, value: float, changes: Array, sizes: Array, error_weight: float
     ) -> Estimate:
-        shares, highest = sizes / (sizes.sum() or 1), _find_highest(measure)
-        return Estimate(value, self.method, self._units.names, changes, shares, highest, step)
+        shares, upper_limit = sizes / (sizes.sum() or 1), _find_upper_limit(measure)
+        return Estimate(
+            value, self.method, self._units.names, changes, shares, upper_limit, error_weight
+        )
 
     def _leave_out(self, level: str, measure: str) -> LeftOut:
         if level == "micro":
@@ -194,20 +198,20 @@ class Uncertainty:
         if not rules.jackknife:
             return
         watched = [name for name in self.names if name in ("macro.f_score", rules.rank_by)]
-        spreads = {name: self.estimate(name).spread for name in watched}
-        if moved := [n for n, s in spreads.items() if s.change_sum**2 > s.variance / 4 + 1e-18]:
+        moments = {name: self.estimate(name).moments for name in watched}
+        if moved := [n for n, s in moments.items() if s.change_sum**2 > s.variance / 4 + 1e-18]:
             yield (
                 f"DCASE's bias correction moves the intervals of {listed(moved)} by more than half "
                 f"a standard error. Those of {option('bootstrap', 1000)} stay around the value."
             )
 
 
-def _find_highest(measure: str) -> float:
+def _find_upper_limit(measure: str) -> float:
     return np.inf if measure in UNBOUNDED else 1.0
 
 
-def _compute_steps(left_out: LeftOut) -> Array:
+def _compute_error_weights(left_out: LeftOut) -> Array:
     """Return how much one more error adds to a rate of each column."""
     sizes = left_out.sizes.sum_columns() + np.zeros(len(left_out.values))
-    steps: Array = 1 / np.where(sizes > 0, sizes, np.nan)
-    return steps
+    error_weights: Array = 1 / np.where(sizes > 0, sizes, np.nan)
+    return error_weights

@@ -71,8 +71,9 @@ class Cells(NamedTuple):
 class LeftOut:
     """One measure of several columns (classes or scenes), and its change without each unit.
 
-    The change is `usual[kind[unit], column] * factor[unit]`, except in the listed `cells`. It is
-    NaN where the measure is undefined without that unit.
+    The listed `cells` hold the changes from units that have counts in a column. Any other unit only
+    takes away time, and its change is `background[length_group[unit], column] * time_ratio[unit]`.
+    A change is NaN where the measure is undefined without that unit.
     """
 
     values: Array
@@ -80,9 +81,9 @@ class LeftOut:
     """The amount of reference, or of time, that the measure is a fraction of. If this table has a
     single column, that applies to all."""
     cells: Cells
-    usual: Array
-    kind: Array
-    factor: Array
+    background: Array
+    length_group: Array
+    time_ratio: Array
 
     @classmethod
     def from_dense(cls, values: Array, sizes: Cells, changes: Array) -> LeftOut:
@@ -93,24 +94,32 @@ class LeftOut:
 
     def select(self, column: int) -> Array:
         """Return the change of one column without each unit."""
-        return self.cells.write_column(column, self.usual[self.kind, column] * self.factor)
+        return self.cells.write_column(
+            column, self.background[self.length_group, column] * self.time_ratio
+        )
 
     def sum_powers(self) -> Iterator[Array]:
         """Yield each column's number of defined changes, their sum, and their sum of squares."""
         for power in range(3):
-            usual = np.bincount(self.kind, self.factor**power) @ _raise(self.usual, power)
-            correction = _raise(self.cells.amount, power) - _raise(self._replaced, power)
-            yield usual + self.cells.fill(correction).sum_columns()
+            background = np.bincount(self.length_group, self.time_ratio**power) @ _power_or_zero(
+                self.background, power
+            )
+            correction = _power_or_zero(self.cells.amount, power) - _power_or_zero(
+                self._replaced, power
+            )
+            yield background + self.cells.fill(correction).sum_columns()
 
     def average(self) -> Array:
         """Return the change without each unit of the mean over the columns that are defined."""
         unit, column, change, _ = self.cells
         deviations = self.values - mean_of_defined(self.values)
-        total = _raise(deviations + 0 * self.usual, 1).sum(1)[self.kind]
-        total += _raise(self.usual, 1).sum(1)[self.kind] * self.factor
-        count = _raise(self.usual, 0).sum(1)[self.kind]
+        total = _power_or_zero(deviations + 0 * self.background, 1).sum(1)[self.length_group]
+        total += _power_or_zero(self.background, 1).sum(1)[self.length_group] * self.time_ratio
+        count = _power_or_zero(self.background, 0).sum(1)[self.length_group]
         for sign, listed in (1, change), (-1, self._replaced):
-            total += sign * np.bincount(unit, _raise(deviations[column] + listed, 1), len(total))
+            total += sign * np.bincount(
+                unit, _power_or_zero(deviations[column] + listed, 1), len(total)
+            )
             count += sign * np.bincount(unit, ~np.isnan(listed), len(total))
         changes: Array = total / np.where(count > 0, count, np.nan)
         return changes
@@ -124,18 +133,21 @@ class LeftOut:
 
     def restrict_to(self, other: LeftOut) -> LeftOut:
         """Make the measure undefined wherever another measure of the same cells is undefined."""
+        # Here and elsewhere, 0 * x is 0 where x is defined, and NaN where it is not.
         return replace(
             self,
             values=self.values + 0 * other.values,
-            usual=self.usual + 0 * other.values,
+            background=self.background + 0 * other.values,
             cells=self.cells.fill(self.cells.amount + 0 * other.cells.amount),
         )
 
     @property
     def _replaced(self) -> Array:
-        """The usual changes that the listed cells replace."""
+        """The background changes that the listed cells replace."""
         unit = self.cells.unit
-        changes: Array = self.usual[self.kind[unit], self.cells.column] * self.factor[unit]
+        changes: Array = (
+            self.background[self.length_group[unit], self.cells.column] * self.time_ratio[unit]
+        )
         return changes
 
 
@@ -177,14 +189,18 @@ def leave_out_by_class(totals: Totals, units: Units) -> dict[str, LeftOut]:
     rates = _subtract_cells(whole, part, units, cells, *times)
 
     # A unit without the class still has time and true negatives. Units of one length are alike.
-    lengths, kind = np.unique(segments, return_inverse=True)
+    lengths, length_group = np.unique(segments, return_inverse=True)
     tn, negatives = whole.tn - lengths[:, None], whole.negatives - lengths[:, None]
     shorter = measure(whole._replace(tn=np.where(tn < 0, np.nan, tn), negatives=negatives))
     for name in NEGATIVE_RATES:
-        rates[name] = replace(rates[name], usual=shorter[name] - rates[name].values, kind=kind)
+        rates[name] = replace(
+            rates[name], background=shorter[name] - rates[name].values, length_group=length_group
+        )
     remaining, per_hour = hours.sum() - hours, rates["fp_per_hour"]
-    factor = hours / np.where(remaining > 0, remaining, np.inf)
-    return rates | {"fp_per_hour": replace(per_hour, usual=per_hour.values[None], factor=factor)}
+    time_ratio = hours / np.where(remaining > 0, remaining, np.inf)
+    return rates | {
+        "fp_per_hour": replace(per_hour, background=per_hour.values[None], time_ratio=time_ratio)
+    }
 
 
 def _broadcast(sums: Sums) -> Sums:
@@ -200,15 +216,15 @@ def _subtract_cells(
     without = _measure_all(Sums(*(total[cells.column] - count for total, count in counts)))
     references = cells.fill(part.tp + part.fn)
     sizes = {"fp_per_hour": hours, "specificity": segments, "accuracy": segments}
-    kind, factor = np.zeros(len(units), np.int64), np.ones(len(units))
+    length_group, time_ratio = np.zeros(len(units), np.int64), np.ones(len(units))
     return {
         name: LeftOut(
             values[name],
             sizes.get(name, references),
             cells.fill(without[name] - values[name][cells.column]),
             0 * values[name][None],
-            kind,
-            factor,
+            length_group,
+            time_ratio,
         )
         for name in (*RATES, "f_without_severe")
     }
@@ -219,6 +235,6 @@ def _measure_all(sums: Sums) -> dict[str, Array]:
     return measure(sums) | {"f_without_severe": measure(mild)["f_score"]}
 
 
-def _raise(changes: Array, power: int) -> Array:
+def _power_or_zero(changes: Array, power: int) -> Array:
     """Raise changes to a power, with 0 for those that are undefined."""
     return np.where(np.isnan(changes), 0.0, changes**power)

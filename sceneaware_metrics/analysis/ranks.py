@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations, islice
+from math import erfc
 from typing import NamedTuple
 
 import numpy as np
@@ -69,9 +70,13 @@ def subtract_pairs(pairs: Iterable[Sequence[Estimate]]) -> Array:
     def subtract(pair: Sequence[Estimate]) -> Estimate:
         difference, ends = weighted_sum(pair, [1, -1]), np.full(2, np.nan)
         # A class that occurs in one unit cannot show how the difference varies.
-        if difference.method and (spread := difference.spread).units > 1:
-            ends = spread.compute_t_interval(difference.method)
-        rows.append([difference.value, *ends.clip(-pair[1].highest, pair[0].highest)])
+        if difference.method and (moments := difference.moments).units > 1:
+            ends = moments.compute_t_interval(difference.method)
+            if ends[1] - ends[0] < SAME < abs(difference.value):
+                # The same difference in every unit is no proof that it never varies.
+                first, second = (each.moments.compute_interval(difference.method) for each in pair)
+                ends = first - second[::-1]
+        rows.append([difference.value, *ends.clip(-pair[1].upper_limit, pair[0].upper_limit)])
         return difference
 
     p_values = compute_p_values(map(subtract, pairs))
@@ -95,19 +100,23 @@ def compute_p_values(differences: Iterable[Estimate]) -> Array:
     """
     from scipy.special import ndtri, stdtr
 
-    statistics, largest = [], np.zeros(1)
+    statistics, lowest, largest = [], [], np.zeros(1)
     noise = None
     for batch in _split_into_batches(differences):
         found = np.full(len(batch), np.nan)
         statistics.append(found)
+        lowest += map(_compute_normal_p_value, batch)
         if not (rows := [row for row, estimate in enumerate(batch) if _can_be_tested(estimate)]):
             continue
         tested = [batch[row] for row in rows]
         method = tested[0].method
         assert method is not None
         contributions = np.array([*map(_split_into_contributions, tested)])
-        values, between_runs, doubt = np.transpose(
-            [(estimate.value, estimate.run_variance, estimate.run_doubt) for estimate in tested]
+        values, between_runs, satterthwaite = np.transpose(
+            [
+                (estimate.value, estimate.run_variance, estimate.run_satterthwaite)
+                for estimate in tested
+            ]
         )
         errors = np.sqrt((contributions**2).sum(1) + between_runs)
         errors[errors < SAME] = np.inf
@@ -120,13 +129,21 @@ def compute_p_values(differences: Iterable[Estimate]) -> Array:
         # A variance from a few runs is itself uncertain. Each difference is therefore moved from
         # its own Student's t to the normal scale, so that it does not affect the other tests.
         t = np.abs(values) / errors
-        unsure = (doubt > 0) & np.isfinite(errors)
-        t[unsure] = -ndtri(stdtr(errors[unsure] ** 4 / doubt[unsure], -t[unsure]))
+        unsure = (satterthwaite > 0) & np.isfinite(errors)
+        t[unsure] = -ndtri(stdtr(errors[unsure] ** 4 / satterthwaite[unsure], -t[unsure]))
         found[rows] = t
 
     observed = np.concatenate([[], *statistics])
     as_large = len(largest) - np.sort(largest).searchsorted(observed - 1e-9)
-    return np.where(np.isnan(observed), np.nan, (as_large + 1) / (len(largest) + 1))
+    # Where one unit makes nearly all of a difference, tiny contributions of the others would
+    # decide the test by their signs alone. The jackknife's standard error shows such a case.
+    p_values = np.maximum((as_large + 1) / (len(largest) + 1), lowest)
+    return np.where(np.isnan(observed), np.nan, p_values)
+
+
+def _compute_normal_p_value(difference: Estimate) -> float:
+    """Return the two-sided p-value of a difference over its standard error, if that is normal."""
+    return erfc(abs(difference.value) / max((2 * difference.moments.variance) ** 0.5, SAME))
 
 
 def _split_into_batches(estimates: Iterable[Estimate]) -> Iterator[list[Estimate]]:

@@ -85,7 +85,8 @@ GROUPS[Topic.UNCERTAINTY.value].append(
     make_flag(
         "--against",
         "NAME",
-        "Show how every other system differs from this one, overall and class by class.",
+        "Show how every other system differs from this one, overall and class by class. "
+        "In CSV, these differences take the place of the ranking.",
     )
 )
 GROUPS[Topic.OUTPUT.value] += [

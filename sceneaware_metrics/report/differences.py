@@ -62,9 +62,7 @@ def plot_differences(
     ['Overall', 'dog', 'cat']
     """
     if not isinstance(board, Leaderboard):
-        raise SettingError(
-            f"This plot needs a leaderboard of `compare`, not this {type(board).__name__}."
-        )
+        raise SettingError(f"This plot needs a leaderboard, not this {type(board).__name__}.")
     check_most(most)
     rankings = board.rankings if against is None else board.select_rankings(against)
     ranking = select_ranking(rankings, preset)

@@ -314,8 +314,10 @@ def _tabulate_result(result: Result) -> pd.DataFrame:
             overall.setdefault(f"{average or 'psds'}_{end}", {})[measure] = value
     details = {"class": result.by_class, "scene": result.by_scene}
     for intervals in result.class_intervals, result.scene_intervals:
-        for end in "low", "high":
-            details[f"{intervals.index.name}_{end}"] = intervals.swaplevel(axis=1)[end]
+        for index, end in enumerate(("low", "high")):
+            details[f"{intervals.index.name}_{end}"] = intervals.iloc[:, index::2].droplevel(
+                1, axis=1
+            )
     for column in result.rules.by:
         details[f"by {column}"] = result.by(column).rename_axis("by_value")
     if result.is_diagnosed:

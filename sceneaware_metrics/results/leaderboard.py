@@ -309,7 +309,16 @@ def _rank_results(results: Sequence[Result]) -> Ranking:
 
 def _rank_totals(parts: Sequence[Ranking], weights: Mapping[str, float]) -> Ranking:
     """Rank the weighted sums of the parts' values, run by run. A system must be in all parts."""
-    factors = [weights[str(part.name)] for part in parts]
+    names = [str(part.name) for part in parts]
+    if set(names) != set(weights):
+        raise SettingError(f"weights= must name the presets {listed(names)}.")
+    for system in parts[0].runs:
+        if len({len(part.runs[system]) for part in parts if system in part.runs}) > 1:
+            raise InputError(
+                f"A total adds run to run, so {quoted(system)} needs the same number of runs in "
+                "every part."
+            )
+    factors = [weights[name] for name in names]
     totals = {
         system: [
             weighted_sum(run, factors)

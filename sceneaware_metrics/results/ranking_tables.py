@@ -330,7 +330,7 @@ def _list_notes(rankings: Sequence[Ranking]) -> Iterator[str]:
         runs = f"{min(counts)} runs" if len(counts) == 1 else "the runs"
         yield f"Values are the mean ± the standard deviation over {runs}."
     if tested := [each for each in rankings if each.runs and _has_values([each], "p_value")]:
-        yield "p: paired bootstrap against the leader, corrected for all pairs of systems."
+        yield "p: wild cluster bootstrap against the leader, corrected for all pairs of systems."
         if (floor := 1 / (tested[0].rules.bootstrap + 1)) > NOTABLE_P:
             yield f"With so few resamples, no p is below {floor:.3f}."
         if 1 in counts and len(counts) > 1:

@@ -43,6 +43,15 @@ class _Estimates(dict[str, Any]):
             raise KeyError(name)
         return value
 
+    def get(self, name: str, default: Any = None, /) -> Any:
+        try:
+            return self[name]
+        except KeyError:
+            return default
+
+    def __contains__(self, name: object) -> bool:
+        return self.get(str(name)) is not None
+
 
 class Result:
     """What `evaluate` returns. Values are fractions, not percentages, and NaN where undefined.

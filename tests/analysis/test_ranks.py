@@ -89,7 +89,7 @@ def test_the_parts_of_a_total_are_paired_by_the_names_of_their_clips():
     others = [np.ma.masked_where(np.arange(201) == clip, values) for clip in range(201)]
     expected = [rest[:-1].mean() + 2 * rest[1:].mean() for rest in others]
     assert (total.value + total.changes).tolist() == pytest.approx(expected)
-    assert total.highest == 3
+    assert total.upper_limit == 3
 
 
 def test_batches_do_not_change_the_p_values(monkeypatch):
@@ -145,6 +145,13 @@ def test_equally_good_systems_differ_significantly_once_in_20():
         ranking = sam.compare(spans(np.zeros(60), 4), systems, bootstrap=200).ranking
         p_values.append(ranking["p_value"][1])
     assert 0.01 <= np.mean(np.array(p_values) <= 0.05) <= 0.1
+
+
+def test_one_event_of_a_rare_class_makes_no_significant_difference():
+    ref = [(f"c{clip}", 0, 1, "dog") for clip in range(30)] + [("c0", 2, 3, "bell")]
+    ranked = sam.compare(ref, {"a": ref, "b": ref[:-1]}, rank_by="macro.recall", bootstrap=999)
+    # The difference is 1 / 2, and without the first clip it is 0: its standard error is 29 / 60.
+    assert ranked.ranking["p_value"][1] == pytest.approx(2 * stats.norm.sf(30 / 29))
 
 
 def test_two_groups_show_no_significance():

@@ -312,6 +312,8 @@ def test_every_plot_draws_on_the_users_axes_and_nowhere_else(plot, given, with_a
     scored = (
         sam.Leaderboard([with_all_plots]) if plot is report.plot_leaderboard else with_all_plots
     )
+    if plot is report.plot_differences:
+        scored = sam.Leaderboard(sam.Result(name, with_all_plots.evaluation) for name in "ab")
     figure = Figure()
     panels = figure.subfigures(2)[0].subplots(3)
     assert plot(scored, ax=panels[0] if given == 1 else panels[:2]) is figure
@@ -327,7 +329,7 @@ def test_the_wrong_kind_of_object_is_named(plot, result):
     for wrong in result.by_class, [result], "est.csv", None:
         with pytest.raises(sam.SettingError, match=f"not this {type(wrong).__name__}"):
             plot(wrong)
-    if plot is report.plot_leaderboard:
+    if plot in (report.plot_leaderboard, report.plot_differences):
         with pytest.raises(sam.SettingError, match="needs a leaderboard, not this Result"):
             plot(result)
     elif plot in PLOTS and plot is not report.plot_psd_roc:

@@ -78,6 +78,21 @@ def test_a_class_in_one_clip_shows_no_significant_difference():
     assert np.isnan(row["low"])
 
 
+def test_the_same_difference_in_every_clip_is_still_uncertain():
+    row = sam.compare(REF, {"all": REF, "none": []}, bootstrap=10).differences("none").iloc[0]
+    unseen = 1 - 0.025 ** (1 / CLIPS)
+    assert (row["low"], row["high"]) == pytest.approx((1 - 2 * unseen, 1))
+
+
+def test_a_total_needs_the_right_weights_and_equally_many_runs():
+    presets = ["dcase2017-task3", "dcase2018-task4"]
+    results = sam.compare(REF, {"a": sam.Runs([REF, REF])}, preset=presets).results
+    with pytest.raises(sam.SettingError, match="must name the presets"):
+        sam.Leaderboard(results, weights={presets[0]: 1, "typo": 1})
+    with pytest.raises(sam.InputError, match="same number of runs"):
+        sam.Leaderboard(results[:-1], weights=dict.fromkeys(presets, 1))
+
+
 def test_runs_are_averaged_and_widen_the_interval(board):
     systems = {"old": SYSTEMS["old"], "both": sam.Runs([*SYSTEMS.values()])}
     cat = (
@@ -139,6 +154,8 @@ def test_each_class_has_its_intervals_in_the_table_the_json_and_the_csv():
     result = sam.evaluate(ref, SYSTEMS["old"], bootstrap=10)
     interval = pytest.approx(result.intervals["class.dog.f_score"])
     assert result.class_intervals["f_score"].loc["dog"].tolist() == interval
+    assert "class.dog.f_score" in result.intervals
+    assert result.intervals.get("class.yak.f_score") is None
     content = result.to_dict()
     assert content["class_intervals"]["dog"]["f_score"] == interval
     assert "hm" not in content["class_intervals"]["dog"]
