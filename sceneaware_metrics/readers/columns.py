@@ -246,18 +246,20 @@ def is_detail(header: str) -> bool:
     return is_index(header) or _DETAIL.fullmatch(header[:200]) is not None
 
 
-def is_flag(header: str, values: Sequence[str]) -> bool:
+def is_flag(header: str, values: Sequence[str], has_blanks: bool = False) -> bool:
     """Tell whether a column has a yes and a no, and at most one more word such as `unsure`.
 
-    Under a header such as `presence`, a no beside any other value is enough.
+    Under a header such as `presence`, any no is enough, and so is a yes beside blank cells.
     """
     words = {re.sub(r"\.0+$", "", value.lower()) for value in values[:100]} - MISSING
     others = [word for word in words if not _NO.fullmatch(word)]
+    if _VERDICT.search(header):
+        is_ticked = any(word == "x" or _YES.fullmatch(word) for word in words)
+        return len(others) < len(words) or (is_ticked and has_blanks)
     if not 0 < len(others) < len(words):
         return False
     third = [word for word in others if not _YES.fullmatch(word)]
-    is_yes_or_no = len(third) < min(len(others), 2) and not any(map(is_time, third))
-    return is_yes_or_no or _VERDICT.search(header) is not None
+    return len(third) < min(len(others), 2) and not any(map(is_time, third))
 
 
 class EventColumns:

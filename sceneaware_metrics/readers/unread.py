@@ -158,13 +158,14 @@ def check_flags(columns: Sequence[UnreadColumn], options: ReadOptions) -> None:
     """Refuse a column that has both yes and no, in one table or across those of a folder."""
     for header, same in _group_by_header(columns).items() if options.check_flags else ():
         values = sorted({value for column in same for value in column.values.names})
-        if not is_flag(header, values) or GROUP.fullmatch(simplify_header(header)):
+        has_blanks = any((column.values.codes < 0).any() for column in same)
+        if not is_flag(header, values, has_blanks) or GROUP.fullmatch(simplify_header(header)):
             continue
         column = same[0]._replace(values=same[0].values._replace(names=values))
         # A detector's reviewed table is the reference with its filter, and the estimate without.
         filtered = [normalize_name(split_condition(text)[0]) for text in options.filtered_flags]
         if header not in filtered:
-            raise _refuse(column, options, "says yes in some rows and no in others")
+            raise _refuse(column, options, "seems to say which rows are events and which are not")
         notice = f"Every row of the estimate counts, whatever its {quoted(column.header)}."
         column.table.notices.append(notice)
 

@@ -454,3 +454,24 @@ def test_a_refusal_has_every_bad_row_of_every_table(write):
         ("b", 1),
         ("d", None),
     ]
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "is_refused"),
+    [
+        ("verified", ["x", ""], True),
+        ("correct", ["1", ""], True),
+        ("presence", ["0", "0"], True),
+        ("presence", ["1", "1"], False),
+        ("verified_by", ["Ann", ""], False),
+    ],
+)
+def test_a_verdict_with_one_value_or_blank_cells(header, cells, is_refused, tmp_path):
+    rows = [f"a.wav,{10 * n},{10 * n + 1},owl,{cell}" for n, cell in enumerate(cells)]
+    path = tmp_path / "ref.csv"
+    path.write_text("\n".join([f"filename,onset,offset,event_label,{header}", *rows]))
+    if is_refused:
+        with pytest.raises(sam.InputError, match=f"ref_where='{header}=VALUE'"):
+            sam.evaluate(path, [])
+    else:
+        assert sam.evaluate(path, []).micro["fn"] == 2
