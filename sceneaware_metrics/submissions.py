@@ -38,6 +38,9 @@ from .scoring.options import OutputLike
 from .scoring.postprocessing import Postprocess, System
 from .scoring.scorer import Scorer
 
+# These names say what a folder holds, but not which system wrote it.
+_GENERIC_FOLDERS = ("scores", "predictions", "detections", "output", "outputs", "results")
+
 
 @dataclass(frozen=True)
 class Runs:
@@ -126,7 +129,10 @@ def list_folder(folder: FilePath, exclude: Sequence[Any]) -> list[FilePath]:
 def assign_names(
     systems: Mapping[Any, Any] | Iterable[Any], noun: str = "system"
 ) -> dict[str, Any]:
-    """Name each system after as much of its path as tells it from the others, or by number."""
+    """Name each system after as much of its path as tells it from the others, or by number.
+
+    A folder such as `scores` gets the name of its parent too, as in `crnn/scores`.
+    """
     if isinstance(systems, Mapping):
         return {str(name): system for name, system in systems.items()}
     given = list(systems)
@@ -138,7 +144,8 @@ def assign_names(
     for number, (system, path) in enumerate(zip(given, paths, strict=True), 1):
         name = f"{noun} {number}"
         if path:
-            tails = (path.parts[-size:] for size in range(1, len(path.parts) + 1))
+            shortest = 2 if path.name.lower() in _GENERIC_FOLDERS else 1
+            tails = (path.parts[-size:] for size in range(shortest, len(path.parts) + 1))
             name = Path(*next(tail for tail in tails if endings[tail] == 1)).as_posix()
         found[f"{name} ({number})" if name in found else name] = system
     return found
@@ -160,8 +167,8 @@ def get_path(system: Any) -> Path | None:
 
 
 def get_default_name(system: Any) -> str:
-    path = get_path(system)
-    return path.name if path else "estimate"
+    """Name a single system after its path, if it has one."""
+    return next(iter(assign_names([system]))) if get_path(system) else "estimate"
 
 
 def to_system(given: Any) -> System:

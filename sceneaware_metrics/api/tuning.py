@@ -187,7 +187,9 @@ def _conclude(search: Search, scorer: Scorer, name: str) -> Tuning:
         method, rule, estimate = "none", None, untuned
         chosen = Postprocess(system.postprocess.threshold, 1 if search.aligned.scores else None)
         after = score(chosen)
-        after.notices.append("No tuning was as good as the untuned system, so that is kept.")
+        after.notices.append(
+            "Tuning did not improve the system, so its post-processing is unchanged."
+        )
 
     if sign * estimate < sign * untuned:
         after.notices.append(

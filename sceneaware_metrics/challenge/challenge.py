@@ -13,7 +13,7 @@ from ..results import Leaderboard
 from ..scoring.options import OutputLike, Topic, suggest_option
 from ..scoring.postprocessing import System, parse_threshold_rule
 from ..scoring.rules import OPTIONS, PER_CLIP, drop_unset
-from ..submissions import Runs, Systems, collect_submissions, get_default_name, rank_submissions
+from ..submissions import Runs, Systems, collect_submissions, get_path, rank_submissions
 from .check import Checked, check_submissions
 from .parts import Part, Router
 
@@ -168,7 +168,8 @@ class Challenge:
         <BLANKLINE>
         """
         parts = [part.prepare_without_reference() for part in self._parts]
-        submissions = collect_submissions({get_default_name(submission): submission}, (), self.task)
+        name = path.name if (path := get_path(submission)) else "estimate"
+        submissions = collect_submissions({name: submission}, (), self.task)
         return check_submissions(Router(parts, self._unscored, self._limits), submissions)
 
 

@@ -47,11 +47,11 @@ class Part:
         self.baseline: float | None = self.options.pop("baseline", None)
         with self._name_part_in_errors():
             if not isinstance(self.name, str) or self.name.strip() in ("", COMBINED):
-                raise SettingError(f"It needs a name, other than {COMBINED}.")
+                raise SettingError(f"The part needs a name, other than {COMBINED}.")
             if self.baseline is not None and not 1e-9 <= self.baseline < math.inf:
                 raise SettingError("The baseline must be a number above 0.")
             if not isinstance(self.options.get("preset", ""), str | Preset):
-                raise SettingError("It takes one preset. Make a part for each.")
+                raise SettingError("A part takes one preset. Make a part for each.")
             public = self._get_public_options().items()
             (self.rules,) = resolve_options({k: v for k, v in public if not _is_file(v)})
             check_rules(self.rules)

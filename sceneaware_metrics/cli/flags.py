@@ -113,14 +113,16 @@ def _parse_whole_numbers(_: click.Context, flag: click.Parameter, text: str | No
         raise click.BadParameter("Write whole numbers with commas, as in 1,7,21.") from None
 
 
-REF = make_flag("--ref", "PATH", "The reference: a table, or a folder of them.")
+REF = make_flag(
+    "--ref", "PATH", "The reference (ground truth): a table of events, or a folder of tables."
+)
 FORMAT = make_flag(
     "--format", "FORMAT", f"One of {', '.join(FORMATS)}.", type=click.Choice(FORMATS)
 )
 OUTPUT = make_flag(
     "--output -o",
     "FILE",
-    "Write to this file, in the format of its extension.",
+    "Write the result to this file. Its extension selects the format.",
     callback=lambda _context, _flag, name: None if name == "-" else name,
 )
 SCORING_GROUPS = make_groups(Topic.MATCHING, Topic.SCOPE, Topic.READING)

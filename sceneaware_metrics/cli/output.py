@@ -117,7 +117,9 @@ def check_outputs(outputs: Iterable[str | None], inputs: Iterable[Any]) -> None:
                 place = "lies in the input folder" if source.is_dir() else "is also the input"
                 raise SettingError(f"The output {name} {place} {source.name}. Write it elsewhere.")
         if target in targets:
-            raise SettingError(f"Two outputs would both be written to {name}. Name each its own.")
+            raise SettingError(
+                f"Two outputs would both be written to {name}. Give them different names."
+            )
         targets.add(target)
         if not target.parent.is_dir():
             raise InputError(f"{name} cannot be written: its folder does not exist. Create it.")

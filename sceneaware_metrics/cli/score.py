@@ -40,7 +40,12 @@ PER_SYSTEM = ("postprocess", "gate")
 GROUPS = {
     Topic.MAIN.value: [
         flags.REF,
-        make_flag("--est", "PATH", "A system's events. Repeat it to rank several.", multiple=True),
+        make_flag(
+            "--est",
+            "PATH",
+            "A system's detected events. Repeat the option to rank several systems.",
+            multiple=True,
+        ),
         make_flag("--scores", "PATH", "A system's frame scores, in place of --est.", multiple=True),
         *make_flags("incidence", "preset"),
         make_flag("--rules", "FILE", "The rules of a challenge, in place of --ref."),
@@ -49,15 +54,23 @@ GROUPS = {
         flags.OUTPUT,
     ],
     "Other ways to give systems": [
-        make_flag("--submissions", "FOLDER", "Each entry in it is one system.", multiple=True),
         make_flag(
-            "--system",
-            "NAME=PATTERN",
-            "A system with several runs, such as seeds. Each match is one run.",
+            "--submissions",
+            "FOLDER",
+            "A folder in which each file or subfolder is one system.",
             multiple=True,
         ),
         make_flag(
-            "--operating-points", "DIR", "A system's events at many thresholds.", multiple=True
+            "--system",
+            "NAME=PATTERN",
+            "A system with several runs, such as seeds. Each path that matches the pattern is a run.",
+            multiple=True,
+        ),
+        make_flag(
+            "--operating-points",
+            "DIR",
+            "A folder with a system's events at many thresholds, one table for each.",
+            multiple=True,
         ),
         make_flag("--pairs", "LIST", "sed_eval's list of files, in place of --ref and --est."),
     ],
@@ -103,7 +116,7 @@ GROUPS[Topic.OUTPUT.value] += [
     make_flag(
         "--curve-points",
         "N",
-        f"Keep about N points of each curve, or all for 0. The default is {CURVE_POINTS}.",
+        f"Keep about N points of each curve. 0 keeps all. The default is {CURVE_POINTS}.",
         type=click.IntRange(0),
     ),
     make_flag("--save-thresholds", "FILE", "Write the thresholds as JSON, for --threshold."),
@@ -143,11 +156,11 @@ def score(
     against: str | None,
     **values: Any,
 ) -> None:
-    """Score sound event detection. HM is an F-score in which severe false
-    positives count twice: those of a class that never occurs in the scene.
+    """Evaluate sound event detection systems. The hybrid metric (HM) is an F-score
+    in which a false positive counts twice if its class does not occur in the scene.
 
     \b
-      score-sed --ref ref.csv --est est.csv --incidence tut.json
+      score-sed --ref ref.csv --est est.csv --incidence tut
     """
     files = {name: values.pop(name) for name in EXTRA_FILES}
     per_system = {name: values.pop(name) for name in PER_SYSTEM}

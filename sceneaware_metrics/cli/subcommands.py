@@ -25,10 +25,18 @@ MAIN = Topic.MAIN.value
     Command,
     groups={
         MAIN: [
-            make_flag("--rules", "FILE", "The rules of the challenge, in place of the next three."),
+            make_flag(
+                "--rules",
+                "FILE",
+                "The challenge's rules file. It replaces --clips, --classes and --preset.",
+            ),
             make_flag("--clips", "TABLE", "The clips' names, and their durations if known."),
             *make_flags("classes"),
-            make_flag("--preset", "NAME", "How it will be scored; see score-sed presets."),
+            make_flag(
+                "--preset",
+                "NAME",
+                "The preset that will score the submission. See score-sed presets.",
+            ),
             make_flag("--format", "FORMAT", "text or json.", type=click.Choice(["text", "json"])),
         ]
     },
@@ -66,8 +74,10 @@ def check(
     groups={
         MAIN: [
             flags.REF,
-            make_flag("--scores", "PATH", "The system's frame scores on that set."),
-            make_flag("--est", "PATH", "Its events with confidences, in place of --scores."),
+            make_flag("--scores", "PATH", "The system's frame scores for the development set."),
+            make_flag(
+                "--est", "PATH", "The system's events with confidences, in place of --scores."
+            ),
             make_flag(
                 "--method",
                 "NAME",
@@ -162,7 +172,7 @@ def pool(
                 "Grade each cell by the fraction of this column's values, such as annotators, that "
                 "have the class in the scene.",
             ),
-            make_flag("--name", "NAME", "The name to store."),
+            make_flag("--name", "NAME", "The name to store in the incidence's file."),
             make_flag(
                 "--format",
                 "FORMAT",
@@ -223,8 +233,15 @@ def incidence(
     Command,
     groups={
         MAIN: [
-            make_flag("--ref", "TABLE", "Each filename and its true scene_label.", required=True),
-            make_flag("--est", "TABLE", "Each filename and its predicted one.", required=True),
+            make_flag(
+                "--ref", "TABLE", "A table of filename and the true scene_label.", required=True
+            ),
+            make_flag(
+                "--est",
+                "TABLE",
+                "A table of filename and the predicted scene_label.",
+                required=True,
+            ),
             *make_flags("scene_pattern"),
             make_flag(
                 "--unknown-clips",

@@ -64,7 +64,7 @@ def plot_causes(result: Result, *, ax: Panels | None = None) -> Figure:
     """
     _check_has_causes(result)
     if (causes := select_occurring_causes(result)).empty:
-        raise NothingToPlot("There are no errors, and so no causes.")
+        raise NothingToPlot("There are no errors, so there are no causes to plot.")
     canvas = Canvas(ax, FULL_WIDTH, 0.9 + 1.3 * ROW_HEIGHT * len(causes), columns=2)
     gains, *others = canvas.panels
     measure = choose_gain_measure(result.rules)

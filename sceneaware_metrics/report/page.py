@@ -69,38 +69,59 @@ class _Plot(NamedTuple):
 _RANKING = [
     _Plot(plot_leaderboard, "Ranking", "The best system is at the top."),
     _Plot(
-        plot_psd_roc, "PSD-ROCs of the systems", "A band spans a system's runs, if it has several."
+        plot_psd_roc,
+        "PSD-ROCs of the systems",
+        "For a system with several runs, the band shows their range.",
     ),
 ]
 _DIFFERENCES = _Plot(
     plot_differences,
     "Where the systems differ",
-    "The best other systems are shown. A class's p-value is corrected for the number of classes.",
+    "This compares one system with the best of the others. A class's p-value is corrected for the number of classes.",
 )
-_CAUSES = _Plot(plot_causes, "Causes of errors", "The costliest is at the top.")
+_CAUSES = _Plot(
+    plot_causes, "Causes of errors", "The cause that lowers the score most is at the top."
+)
 _DIAGNOSIS = [
     _Plot(
         plot_boundaries,
         "Boundary errors",
-        "Where one detection overlaps one event, hit or not. The outer bins hold all beyond them.",
+        "Onset and offset errors of all pairs in which one detection overlaps one reference event, "
+        "including hits. The outermost bins also count all larger errors.",
     ),
-    _Plot(plot_recall_by_length, "Recall by length", "Above each bar are its hits plus misses."),
-    _Plot(plot_confusions, "Confusions", "The reference's class, and what was detected instead."),
+    _Plot(
+        plot_recall_by_length,
+        "Recall by length",
+        "The number above a bar is the sum of its hits and misses.",
+    ),
+    _Plot(
+        plot_confusions, "Confusions", "The true class, and the class that was detected instead."
+    ),
 ]
-_MAP = _Plot(plot_false_positives, "False positives by scene and class", "Blank cells have none.")
+_MAP = _Plot(
+    plot_false_positives,
+    "False positives by scene and class",
+    "A blank cell has no false positives.",
+)
 _BARS = _Plot(
     plot_false_positives,
     "False positives by class",
-    "Severe ones are in clips whose reference lacks the class.",
+    "A false positive is severe if its class occurs nowhere in the reference of that clip.",
 )
-_CLASSES = _Plot(plot_class_scores, "Scores per class", "The best F is at the top.")
+_CLASSES = _Plot(plot_class_scores, "Scores per class", "The class with the best F is at the top.")
 _OVERVIEW = _Plot(
-    plot_class_overview, "Scores of all classes", "Their names are in the table per class."
+    plot_class_overview,
+    "Scores of all classes",
+    "The table “Per class” has the names of the classes.",
 )
 _DETAILS = [
-    _Plot(plot_psd_roc, "PSD-ROC", "The PSDS is the shaded share of the left panel."),
+    _Plot(plot_psd_roc, "PSD-ROC", "PSDS is the fraction of the left panel that is shaded."),
     _Plot(plot_threshold_curves, "Threshold curves", "Each panel is one class."),
-    _Plot(plot_timelines, "The worst clips", "Each lane has the reference above the estimate."),
+    _Plot(
+        plot_timelines,
+        "The worst clips",
+        "For each class, the reference is drawn above the estimate.",
+    ),
 ]
 
 
@@ -263,7 +284,7 @@ def _build_system(
     def draw(*plots: _Plot) -> list[_Picture]:
         return _draw_pictures(plots, numbers, result) if is_detailed else []
 
-    heading, *sections, _ = describe_result(result)
+    heading, *sections, _ = describe_result(result, in_full=True)
     causes = [*describe_causes(result)] if result.has_causes else []
     sections = [section for section in sections if section not in causes]
     if not is_detailed:  # 50 tables of 400 classes would outweigh the rest of the page

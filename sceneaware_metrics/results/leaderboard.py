@@ -36,7 +36,7 @@ from .export import (
 from .markup import to_html
 from .ranking_tables import describe_failures, describe_leaderboard
 from .result import Result
-from .summary import list_breakdown_columns
+from .summary import advise_on_hm, list_breakdown_columns
 from .titles import SIDE_MEASURES
 
 COMBINED = "combined"
@@ -168,6 +168,8 @@ class Leaderboard:
             return to_csv(tabulate_leaderboard(self, format))
         sections = describe_leaderboard(self, against, only_ranks=format == "html")
         sections += describe_failures(self.failures, with_reasons=format == "text")
+        if format == "text":
+            sections += advise_on_hm(self.results)
         return render_sections(sections, format, bold)
 
     def stream_json(self, against: str | None = None) -> Iterator[str]:

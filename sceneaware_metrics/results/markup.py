@@ -66,7 +66,7 @@ class Section(NamedTuple):
     notes: Sequence[str] = ()
     """Lines below the table that a reader needs to understand it."""
     is_aside: bool = False
-    """Whether this is advice or a signature, which a paper does not print."""
+    """Whether this is a signature, which a paper does not print."""
 
     @property
     def alignments(self) -> list[str]:

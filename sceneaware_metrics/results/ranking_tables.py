@@ -17,7 +17,6 @@ from .summary import (
     explain_gain,
     is_tuned_on_test,
     list_breakdown_columns,
-    suggest_incidence,
 )
 from .titles import (
     SIDE_MEASURES,
@@ -85,7 +84,7 @@ def describe_failures(failures: Sequence[Failure], with_reasons: bool = False) -
 
 
 def tabulate_ranking(ranking: Ranking) -> list[Section]:
-    """Build the table of one preset, best system first, followed by advice and the signature."""
+    """Build the table of one preset, best system first, followed by the signature."""
     rows, rank_by = ranking.table.to_dict("records"), ranking.rank_by
     columns = {
         "#": [format_value("tp", row["rank"]) for row in rows],
@@ -99,15 +98,13 @@ def tabulate_ranking(ranking: Ranking) -> list[Section]:
     asides = []
     if ranking.runs:
         columns |= _build_side_columns(ranking)
-        if not ranking.rules.has_severity:
-            asides.append(suggest_incidence(ranking.first.reference))
         asides.append(f"Signature: {ranking.first.evaluation.signature.of_rules}")
 
     title = _format_ranking_title(ranking)
     notes = [f"{title}: {_describe_criterion(ranking)}."] if ranking.name else []
     notes += _list_notes([ranking])
     if "Move" in columns:
-        notes.append("Move: places gained from the ranking by F to the ranking by HM.")
+        notes.append("Move: how many places a system gains when it is ranked by HM instead of F.")
     lines = [f"Ranked by {rank_by}; {'lower' if ranking.lower_is_better else 'higher'} is better."]
     return [
         Section(title, lines, [*columns], [*zip(*columns.values(), strict=True)], 2, notes),
@@ -251,7 +248,7 @@ def tabulate_gains(ranking: Ranking) -> Section:
     lines = [explain_gain(measure)]
     if measure != ranking.rank_by:
         criterion = format_counting_criterion(rules)
-        lines.append(f"F is that of each system's threshold, under {criterion}.")
+        lines.append(f"F is measured at each system's threshold, under {criterion}.")
     return Section(title, lines, ["System", *map(str.capitalize, CAUSES)], rows)
 
 
@@ -334,9 +331,9 @@ def _list_notes(rankings: Sequence[Ranking]) -> Iterator[str]:
         if (floor := 1 / (tested[0].rules.bootstrap + 1)) > NOTABLE_P:
             yield f"With so few resamples, no p is below {floor:.3f}."
         if 1 in counts and len(counts) > 1:
-            yield "For a system with one run, p cannot allow for how much its runs vary."
+            yield "For a system with one run, p ignores the variation between runs."
     if _has_values(rankings, "rank_low"):
-        yield "Rank range: the ranks that the data cannot tell apart at 95 %."
+        yield "Rank range: the ranks that a system may have, with 95 % confidence."
     results = {
         system: _collect_results(system, rankings)
         for ranking in rankings

@@ -25,7 +25,7 @@ from ..scoring.postprocessing import Postprocess
 from ..scoring.presets import Preset
 from .export import cast_whole_counts, result_to_dict
 from .markup import to_html
-from .summary import describe_result
+from .summary import advise_on_hm, describe_result
 from .terminal import to_text
 
 
@@ -82,7 +82,7 @@ class Result:
         return _to_number(name.rpartition(".")[2], self.evaluation.value(name))
 
     def __repr__(self) -> str:
-        return to_text(describe_result(self))
+        return to_text(describe_result(self) + advise_on_hm([self]))
 
     def _repr_html_(self) -> str:
         return to_html(describe_result(self))

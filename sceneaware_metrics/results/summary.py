@@ -49,26 +49,34 @@ CAUSE_MEANINGS = {
     "spurious": "a detection with no event",
     "undetected": "an event with no detection",
 }
-TUNED_ON_TEST_NOTE = "Tuned on the very set that is scored, so its values are optimistic."
+TUNED_ON_TEST_NOTE = "Tuned on the same data that is scored, so its values are too optimistic."
 
 
-def describe_result(result: Result) -> list[Section]:
-    """List all sections of a result, from its heading to its signature."""
-    sections = []
-    if result.rules.psds:
+def describe_result(result: Result, in_full: bool = False) -> list[Section]:
+    """List the sections of a result, from its heading to its signature.
+
+    Unless `in_full`, tables of measures that have little to do with the ranking value are left out.
+    """
+    rules, sections = result.rules, []
+    ranked_measure = rules.rank_by.rpartition(".")[2]
+    # Audio tagging is usually judged by AUROC and average precision.
+    shows_areas = in_full or ranked_measure in AREAS or not rules.criterion.needs_times
+    areas = AREAS if shows_areas else ()
+    if rules.psds:
         values = {name: result[name] for name in PSDS_VALUES}
         sections.append(tabulate_measures({"all classes": values}, PSDS_VALUES))
-    sections += _describe_averages(result)
-    sections.append(tabulate_measures({"macro": result.macro}, AREAS))
+    sections += _describe_averages(result, in_full or ranked_measure in NEGATIVE_RATES)
+    if areas:
+        sections.append(tabulate_measures({"macro": result.macro}, areas))
     if result.intervals:
         sections.append(_tabulate_intervals(result))
-    if result.rules.diagnose:
+    if rules.diagnose:
         sections += describe_causes(result)
     if result.micro["fp2"] > 0:
         sections.append(_tabulate_most_severe(result))
     if len(result.conflicts):
         sections.append(_tabulate_conflicts(result.conflicts))
-    sections += _tabulate_classes_and_scenes(result)
+    sections += _tabulate_classes_and_scenes(result, areas, in_full or not rules.psds)
     return [
         _describe_heading(result),
         *(section for section in sections if section.header or section.lines),
@@ -97,7 +105,7 @@ def _describe_heading(result: Result) -> Section:
     return Section(title, lines)
 
 
-def _describe_averages(result: Result) -> Iterator[Section]:
+def _describe_averages(result: Result, shows_negative_rates: bool) -> Iterator[Section]:
     if result.evaluation.counts is None:
         need = "one set of detections, or a threshold that suits the scores"
         yield Section(lines=[f"The counts and F are undefined: they need {need}."])
@@ -107,12 +115,11 @@ def _describe_averages(result: Result) -> Iterator[Section]:
     if len(result.reference.scenes) > 1:
         shown.add("scene_macro")
     averages = {format_name(name): getattr(result, name) for name in AVERAGES if name in shown}
-    other_rates = {*NEGATIVE_RATES, ranked_rate}.difference(HEADLINE_RATES)
+    negative_rates = NEGATIVE_RATES if shows_negative_rates else ()
+    other_rates = {*negative_rates, ranked_rate}.difference(HEADLINE_RATES)
     yield tabulate_measures(averages, HEADLINE_RATES, _describe_thresholds(result))
     yield tabulate_measures(averages, [name for name in RATES if name in other_rates])
     yield Section(lines=[*_describe_counts(result)])
-    if not result.rules.has_severity:
-        yield Section(lines=[suggest_incidence(result.reference)], is_aside=True)
 
 
 def _describe_counts(result: Result) -> Iterator[str]:
@@ -137,7 +144,7 @@ def _describe_thresholds(result: Result) -> str:
     else:
         title = f"At threshold {min(thresholds):g}" if thresholds else ""
     if result.rules.psds:
-        return f"{title or 'All detections'}, matched by intersection with this dtc and gtc"
+        return f"{title or 'All detections'}, intersection-based with the same dtc and gtc"
     return title
 
 
@@ -177,7 +184,9 @@ def _tabulate_conflicts(conflicts: pd.DataFrame) -> Section:
     return Section("Conflicts", lines, ["Scene", "Class", "Events"], rows, 2)
 
 
-def _tabulate_classes_and_scenes(result: Result) -> Iterator[Section]:
+def _tabulate_classes_and_scenes(
+    result: Result, areas: Sequence[str], shows_counts: bool
+) -> Iterator[Section]:
     columns, table = list_breakdown_columns(result.rules), result.by_class
     is_empty = table["tp"] + table["fp"] + table["fn"] == 0
     by_class = table[~is_empty].to_dict("index")
@@ -185,18 +194,22 @@ def _tabulate_classes_and_scenes(result: Result) -> Iterator[Section]:
     if empty := table.index[is_empty].tolist():
         note = f"No events and no detections in {counted(len(empty), 'class')}: {listed(empty)}."
         section = section._replace(notes=[note])
-    yield section
-    yield tabulate_measures(by_class, AREAS + PSDS_VALUES, "Per class, over thresholds", "Class")
+    if shows_counts:
+        yield section
+    yield tabulate_measures(by_class, [*areas, *PSDS_VALUES], "Per class, all thresholds", "Class")
     if len({*(result.thresholds or {}).values()}) > 1:
         yield tabulate_measures(by_class, ["threshold"], "Per class, the threshold", "Class")
-    yield tabulate_measures(result.by_scene.to_dict("index"), columns, "Per scene", "Scene")
+    if shows_counts:
+        yield tabulate_measures(result.by_scene.to_dict("index"), columns, "Per scene", "Scene")
     for column in result.rules.by:
         yield tabulate_measures(result.by(column).to_dict("index"), columns, f"By {column}", column)
 
 
 def list_breakdown_columns(rules: Rules) -> list[str]:
     """List the measures that a table by class, by scene or by another column shows."""
-    return ["tp", *_list_error_counts(rules), "precision", "recall", *SIDE_MEASURES, "fp_per_hour"]
+    # The IoU of one row follows from its F.
+    scores = SIDE_MEASURES if rules.rank_by.endswith(".iou") else ("f_score", "hm")
+    return ["tp", *_list_error_counts(rules), "precision", "recall", *scores, "fp_per_hour"]
 
 
 def _list_error_counts(rules: Rules) -> list[str]:
@@ -266,9 +279,16 @@ def _describe_setting(result: Result, field: str) -> str:
     return text if len(set(by_class.values())) == 1 else "per class"
 
 
-def suggest_incidence(reference: Reference) -> str:
+def advise_on_hm(results: Sequence[Result]) -> list[Section]:
+    """Say how to get HM, unless a result already has it. This advice is only for plain text."""
+    if not results or any(result.rules.has_severity for result in results):
+        return []
+    return [Section(lines=[_suggest_incidence(results[0].reference)])]
+
+
+def _suggest_incidence(reference: Reference) -> str:
     """Tell the user of a result without an incidence which one would suit the data."""
-    start = "For HM, and mild against severe false positives, give"
+    start = "To get HM, which counts severe false positives twice, give"
     if not reference.scenes:
         return f"{start} {option('incidence', PER_CLIP)}, which needs no scenes."
     if names := [
@@ -277,7 +297,7 @@ def suggest_incidence(reference: Reference) -> str:
         if _covers(Incidence.load(path), reference)
     ]:
         choices = " or ".join(option("incidence", name) for name in names)
-        return f"{start} {choices}, bundled for these scenes and classes."
+        return f"{start} {choices}, which covers these scenes and classes."
     return f"{start} your development annotations and their scenes with {option('incidence')}."
 
 

@@ -45,7 +45,9 @@ def enforce(findings: Iterable[Finding], rules: Rules) -> list[str]:
     notices = []
     for finding in findings:
         if finding.refuses and not rules.force:
-            raise InputError(f"{finding.message} If it is right, give {option('force', True)}.")
+            raise InputError(
+                f"{finding.message} If the input is correct, give {option('force', True)}."
+            )
         notices.append(finding.message)
     return notices
 

@@ -86,7 +86,9 @@ def _check_rules(folds: Sequence[Evaluation]) -> None:
         )
     for number, fold in enumerate(folds, 1):
         if fold.counts is None:
-            raise InputError(f"Fold {number} has no counts to pool. Give it a fitting threshold.")
+            raise InputError(
+                f"Fold {number} has no counts to pool. Give it a threshold that suits its scores."
+            )
         differing = first.signature.differences(fold.signature)
         differing = [name for name in differing if name not in _FIELDS_PER_FOLD]
         differing += [name for name, _ in _describe_input(fold) - _describe_input(first)]

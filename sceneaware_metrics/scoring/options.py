@@ -46,7 +46,7 @@ _NAMES_IN_OTHER_TOOLS = {
 class Topic(str, Enum):
     """The heading under which `--help` lists an option."""
 
-    MAIN = "The main job"
+    MAIN = "Main options"
     MATCHING = "How events match"
     SCOPE = "What is scored"
     READING = "How tables are read"

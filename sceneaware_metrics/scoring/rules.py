@@ -137,7 +137,8 @@ class Rules:
     incidence: Incidence | None = declare(
         None,
         Topic.MAIN,
-        "For HM: a file, a bundled name such as tut, or per-clip.",
+        "Which classes occur in which scene. HM needs this. Give a file, a bundled name such as "
+        "tut, or per-clip for data without scenes.",
         Path,
         list[Path],
         metavar="X",
@@ -145,7 +146,7 @@ class Rules:
     preset: Preset = declare(
         _DEFAULT_PRESET,
         Topic.MAIN,
-        "The settings of a challenge, such as psds1.",
+        "A named group of settings, such as psds1 or dcase2020-task4.",
         str,
         list[str],
         metavar="NAME",
@@ -153,7 +154,7 @@ class Rules:
     clips: Clips = declare(
         NO_CLIPS,
         Topic.MAIN,
-        "A table with each clip's scene, duration or group; or one duration for all clips.",
+        "A table with each clip's scene, duration or group, or one duration in seconds for all.",
         Path,
         float,
         metavar="TABLE|S",
@@ -162,7 +163,7 @@ class Rules:
     criterion: Criterion = declare(
         _DEFAULT_PRESET.criterion,
         Topic.MATCHING,
-        f"One of {', '.join(CRITERIA)}. The default is segment.",
+        f"How detections match the reference: {', '.join(CRITERIA)}. The default is segment.",
         str,
         metavar="NAME",
     )
@@ -213,7 +214,7 @@ class Rules:
     scene_pattern: str | None = declare(
         None,
         Topic.SCOPE,
-        "A regular expression whose one group finds the scene in a file name.",
+        "A regular expression that finds the scene in a file name. Put the scene in brackets.",
         str,
         metavar="REGEX",
         convert=check_scene_pattern,
@@ -230,7 +231,7 @@ class Rules:
     merge_gap: int | None = declare(
         None,
         Topic.SCOPE,
-        "Join the events of a class that are at most so many seconds apart. This changes the "
+        "Join the events of a class that are at most this many seconds apart. This changes the "
         "reference as well as the estimate, so the result is not comparable with a challenge's. To "
         "fill gaps in frame scores only, use a median filter.",
         float,
@@ -247,7 +248,11 @@ class Rules:
         convert=_check_unknown_clips,
     )
     force: bool = declare(
-        False, Topic.SCOPE, "Score input that looks implausible, with a notice.", bool, per_run=True
+        False,
+        Topic.SCOPE,
+        "Score input that looks implausible instead of refusing it.",
+        bool,
+        per_run=True,
     )
     label_column: tuple[str, ...] = declare(
         (),
@@ -261,7 +266,7 @@ class Rules:
     ref_columns: tuple[tuple[str, str], ...] = declare(
         (),
         Topic.READING,
-        "The role of columns of the reference, as in onset=begin,offset=3. ignore=NAME states "
+        "Which columns of the reference to read, as in onset=begin,offset=3. ignore=NAME states "
         "that a column does not matter.",
         str,
         list[str],
@@ -274,7 +279,7 @@ class Rules:
     est_columns: tuple[tuple[str, str], ...] = declare(
         (),
         Topic.READING,
-        "The role of columns of the estimates, in the same form.",
+        "Which columns of the estimates to read, in the same form.",
         str,
         list[str],
         dict[str, str],
@@ -304,8 +309,9 @@ class Rules:
     threshold: float | Mapping[str, float] | None = declare(
         None,
         Topic.POSTPROCESSING,
-        "A number, or a file with one per class; the default for frame scores is 0.5. best, "
-        "best-hm and precision:P select each class's threshold on the scored data.",
+        "The decision threshold: a number, or a file with one for each class. The default for "
+        "frame scores is 0.5. The values best, best-hm and precision:P select each class's "
+        "threshold on the scored data, for the best F, the best HM or a precision of P.",
         Path,
         float,
         dict[str, float],
@@ -315,7 +321,7 @@ class Rules:
     median_filter: MedianFilter | None = declare(
         None,
         Topic.POSTPROCESSING,
-        "Smooth frame scores with a median filter of so many frames, or of seconds such as 0.45s. "
+        "Smooth frame scores with a median filter of this many frames, or of seconds such as 0.45s. "
         "A list such as 3,9,5 has one length for each class, in the order of the scores.",
         str,
         int,
@@ -354,7 +360,7 @@ class Rules:
     bootstrap: int = declare(
         0,
         Topic.UNCERTAINTY,
-        "Give 95 % confidence intervals, and p-values from so many bootstrap resamples.",
+        "Give 95 % confidence intervals, and p-values from this many bootstrap resamples.",
         int,
         metavar="N",
         convert=partial(_check_whole_number, "bootstrap", MAX_RESAMPLES),
@@ -394,7 +400,7 @@ class Rules:
     curves: bool | int = declare(
         False,
         Topic.OUTPUT,
-        "Keep each class's measures at every threshold, or at about so many thresholds.",
+        "Keep each class's measures at every threshold, or at about this many thresholds.",
         bool,
         int,
         convert=partial(_check_whole_number, "curves", 2**63),
