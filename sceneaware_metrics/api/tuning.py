@@ -187,9 +187,7 @@ def _conclude(search: Search, scorer: Scorer, name: str) -> Tuning:
         method, rule, estimate = "none", None, untuned
         chosen = Postprocess(system.postprocess.threshold, 1 if search.aligned.scores else None)
         after = score(chosen)
-        after.notices.append(
-            "Tuning did not improve the system, so its post-processing is unchanged."
-        )
+        after.notices.append("No tuning was as good as the untuned system, so that is kept.")
 
     if sign * estimate < sign * untuned:
         after.notices.append(

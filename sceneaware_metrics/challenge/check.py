@@ -195,7 +195,7 @@ class _Check:
             if not are_used:
                 self.notices.append(
                     f"The confidences in {whole.source} will be ignored, because the rules set no "
-                    "threshold. Every row counts as a detection, so leave out the uncertain ones."
+                    "threshold. Every row counts as a detection, so leave out those that you doubt."
                 )
             return
         headers = {

@@ -63,7 +63,7 @@ GROUPS = {
         make_flag(
             "--system",
             "NAME=PATTERN",
-            "A system with several runs, such as seeds. Each path that matches the pattern is a run.",
+            "A system with several runs, such as seeds. Each matching path is one run.",
             multiple=True,
         ),
         make_flag(

@@ -77,7 +77,8 @@ _RANKING = [
 _DIFFERENCES = _Plot(
     plot_differences,
     "Where the systems differ",
-    "This compares one system with the best of the others. A class's p-value is corrected for the number of classes.",
+    "This compares one system with the best of the others. "
+    "A class's p-value is corrected for the number of classes.",
 )
 _CAUSES = _Plot(
     plot_causes, "Causes of errors", "The cause that lowers the score most is at the top."

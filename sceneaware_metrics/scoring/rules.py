@@ -321,8 +321,8 @@ class Rules:
     median_filter: MedianFilter | None = declare(
         None,
         Topic.POSTPROCESSING,
-        "Smooth frame scores with a median filter of this many frames, or of seconds such as 0.45s. "
-        "A list such as 3,9,5 has one length for each class, in the order of the scores.",
+        "Smooth frame scores with a median filter. Give its length in frames, or in seconds as "
+        "in 0.45s. A list such as 3,9,5 has one length for each class, in the scores' order.",
         str,
         int,
         list[int],

@@ -138,7 +138,7 @@ class Scorer:
         if self._is_ranking and has_intervals and reference is not reference.original:
             added = sorted({*reference.clips} - {*reference.original.clips})
             raise InputError(
-                f"All systems must be compared on the same clips, but this one adds {listed(added)}. "
+                f"All systems must have the same clips, but this one adds {listed(added)}. "
                 f"Correct the names, or list them in {option('clips')}."
             )
 

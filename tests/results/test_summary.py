@@ -1,12 +1,15 @@
 """What the summary of one result says."""
 
 import json
+from pathlib import Path
 
 import pytest
 
 import sceneaware_metrics as sam
 from sceneaware_metrics.results import to_json
 
+EXAMPLES = Path(__file__).parents[2] / "examples"
+SCORES = EXAMPLES / "scores"
 REF = [("a", "home", 0, 4, "dog"), ("b", "park", 0, 4, "fan")]
 EST = [("a", 0, 4, "dog"), ("a", 0, 3, "fan"), ("b", 0, 2, "fan")]
 
@@ -89,3 +92,30 @@ def test_a_column_of_counts_has_decimals_in_all_rows_or_none():
     rows = [line.split() for line in repr(result).splitlines()]
     assert ["fan", "0", "1.00", "1.00", "0"] in [row[:5] for row in rows]
     assert ["home", "fan", "1.00"] in [row[:3] for row in rows]
+
+
+@pytest.mark.parametrize("format", ["text", "markdown", "latex", "html"])
+@pytest.mark.parametrize("systems", [[SCORES], [SCORES, EXAMPLES / "est.csv"]])
+def test_the_advice_about_hm_appears_once_and_only_in_plain_text(format, systems):
+    for preset in (["mpauc"], ["dcase2017-task3", "dcase2018-task4"]):
+        board = sam.compare(EXAMPLES / "ref.csv", systems, preset=preset)
+        assert board.render(format).count("tut-paper") == (format == "text")
+
+
+def test_a_result_with_hm_gets_no_advice():
+    assert "tut-paper" in str(sam.evaluate(EXAMPLES / "ref.csv", SCORES))
+    assert "tut-paper" not in str(sam.evaluate(EXAMPLES / "ref.csv", SCORES, incidence="per-clip"))
+
+
+@pytest.mark.parametrize(
+    ("title", "rank_by"), [("AUROC", "macro.auroc"), ("Specificity", "micro.accuracy")]
+)
+def test_a_rare_measure_is_shown_only_if_its_kind_ranks_the_systems(title, rank_by):
+    assert title not in str(sam.evaluate(EXAMPLES / "ref.csv", SCORES, clips=10))
+    assert title in str(sam.evaluate(EXAMPLES / "ref.csv", SCORES, clips=10, rank_by=rank_by))
+
+
+def test_a_folder_called_scores_is_named_with_its_parent():
+    assert sam.evaluate(EXAMPLES / "ref.csv", SCORES).system == "examples/scores"
+    board = sam.compare(EXAMPLES / "ref.csv", [SCORES, EXAMPLES / "est.csv"])
+    assert [result.system for result in board.results] == ["examples/scores", "est.csv"]
