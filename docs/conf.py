@@ -25,6 +25,9 @@ html_theme = "furo"
 html_math_renderer = "mathml"
 html_show_copyright = html_copy_source = False
 
+MATH_FONT = "font-family: 'Cambria Math', 'STIX Two Math', 'DejaVu Math TeX Gyre', math"
+MATH_STYLES = {"inline": MATH_FONT, "block": f"{MATH_FONT}; padding: 0.6em 0; overflow-y: hidden"}
+
 
 def add_navigation(app, page, source):
     """Build the sidebar from the lists of links in index.md, which thus stays plain Markdown."""
@@ -42,11 +45,21 @@ def write_formula(translator, node):
     display = "block" if isinstance(node, nodes.math_block) else "inline"
     # Names such as TP are one upright symbol, and not a product of two variables.
     formula = re.sub(r"\b([A-Z]{2,})(?![a-z])", r"\\mathrm{\1}", node.astext())
-    translator.body.append(convert(formula, display=display))
+    mathml = convert(formula, display=display)
+    translator.body.append(mathml.replace("<math ", f'<math style="{MATH_STYLES[display]}" ', 1))
     raise nodes.SkipNode
 
 
+def list_options_once(app, kind, name, member, options, lines):
+    """Describe the shared keywords only under `evaluate`, and refer to it from the others."""
+    if "Keyword Args:" in lines and not name.endswith(".evaluate"):
+        lines[lines.index("Keyword Args:") :] = [
+            "The other keywords are those of :func:`evaluate`."
+        ]
+
+
 def setup(app):
+    app.connect("autodoc-process-docstring", list_options_once, priority=100)  # before napoleon
     app.connect("source-read", add_navigation)
     app.add_html_math_renderer("mathml", (write_formula, None), (write_formula, None))
     for language in ("csv", "tsv"):

@@ -229,7 +229,7 @@ class Ranking:
 
     def break_down(self, column: str) -> pd.DataFrame:
         """Build a row for each value of a column and each system. Runs give their mean."""
-        measures = list_breakdown_columns(self.rules)
+        measures = list_breakdown_columns(self.rules, with_iou=True)
         tables = [
             run.by(column)[measures].assign(system=system).set_index("system", append=True)
             for system in self.systems

@@ -205,10 +205,10 @@ def _tabulate_classes_and_scenes(
         yield tabulate_measures(result.by(column).to_dict("index"), columns, f"By {column}", column)
 
 
-def list_breakdown_columns(rules: Rules) -> list[str]:
+def list_breakdown_columns(rules: Rules, with_iou: bool = False) -> list[str]:
     """List the measures that a table by class, by scene or by another column shows."""
-    # The IoU of one row follows from its F.
-    scores = SIDE_MEASURES if rules.rank_by.endswith(".iou") else ("f_score", "hm")
+    # A reader rarely needs the IoU of one row, which follows from its F.
+    scores = SIDE_MEASURES if with_iou or rules.rank_by.endswith(".iou") else ("f_score", "hm")
     return ["tp", *_list_error_counts(rules), "precision", "recall", *scores, "fp_per_hour"]
 
 
