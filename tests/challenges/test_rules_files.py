@@ -151,7 +151,7 @@ def test_the_command_takes_the_options_of_a_run(cli, contest, write):
             "part 'b': there is no key 'colar'. Did you mean 'collar'",
         ),
         (HEAD + PART + "combine = 'sum'", r"It belongs above the first \[\[part"),
-        (HEAD + "[[part]]\nref = 'ref.csv'", "part 1: It needs a name"),
+        (HEAD + "[[part]]\nref = 'ref.csv'", "part 1: The part needs a name"),
         (HEAD + PART.replace("'a'", "'combined'"), "other than combined"),
         (HEAD + PART + PART, "two parts are called 'a'"),
         (HEAD + PART + "collar = '1'", "part 'a': collar must be a number"),

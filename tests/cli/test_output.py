@@ -33,7 +33,7 @@ def test_systems_keep_their_order_and_get_distinct_names(cli):
     ]
     content = cli(*REF, *systems, "--format", "json").json
     here = Path.cwd().name
-    names = ["submissions/est.csv", "scores", f"{here}/est.csv", f"{here}/est.csv (4)"]
+    names = ["submissions/est.csv", f"{here}/scores", f"{here}/est.csv", f"{here}/est.csv (4)"]
     assert [result["system"] for result in content["results"]] == names
     assert [row["rank"] for row in content["ranking"]] == [1, 2, 2, 2]
 

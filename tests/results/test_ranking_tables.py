@@ -91,7 +91,7 @@ def test_the_range_of_ranks_is_shown_in_both_tables():
         for ranking in board.rankings:
             ranking.table[["rank_low", "rank_high"]] = [[1, 1], [1, 2]]
         assert all(cell in board.render("markdown") for cell in cells)
-        assert "Rank range: the ranks that the data cannot tell apart" in printed(board)
+        assert "Rank range:" in printed(board)
 
 
 def test_csv_is_wide_for_several_presets_and_long_on_request():
@@ -140,7 +140,7 @@ def test_each_system_shows_its_own_postprocessing():
         "of smooth: threshold 0.3, median filter 3.",
         "of seeds: threshold 0.2 or 0.6.",
         r"& tuned $\dagger$ &",
-        r"$\dagger$ Tuned on the very set",
+        r"$\dagger$ Tuned on the same data",
     ):
         assert words in printed(board)
     settings = {

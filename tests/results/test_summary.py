@@ -82,7 +82,7 @@ def test_the_heading_gives_the_post_processing_in_words():
     assert repr(result).splitlines()[1:4] == [
         "1 clip, 2 classes; segment length:1",
         "Post-processing: threshold per class.",
-        "Tuned on the very set that is scored, so its values are optimistic.",
+        "Tuned on the same data that is scored, so its values are too optimistic.",
     ]
 
 
