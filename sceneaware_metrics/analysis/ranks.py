@@ -100,7 +100,7 @@ def compute_p_values(differences: Iterable[Estimate]) -> Array:
     """
     from scipy.special import ndtri, stdtr
 
-    statistics, lowest, largest = [], [], np.zeros(1)
+    statistics, lowest, largest = [], list[float](), np.zeros(1)
     noise = None
     for batch in _split_into_batches(differences):
         found = np.full(len(batch), np.nan)
