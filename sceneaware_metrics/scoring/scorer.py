@@ -118,12 +118,12 @@ class Scorer:
         else:
             annotations = read_reference(ref, reading, "the reference")
         self._used_label_columns |= annotations.label_columns
-        if rules.regions:
+        if table := rules.regions:
             # A class that is annotated only outside the regions is still not a misspelling.
             rules = replace(rules, extra_classes=(*rules.extra_classes, *annotations.labels))
             annotated_only = rules.unknown_clips == "ignore"
             annotations, regions = cut_reference(
-                annotations, rules.regions, rules.clips, rules.scene_pattern, annotated_only
+                annotations, table, rules.clips, rules.scene_pattern, annotated_only
             )
             optional = rules.optional and regions.cut_table(rules.optional, may_be_elsewhere=True)
             rules = replace(rules, clips=regions.table, optional=optional, scene_pattern=None)
