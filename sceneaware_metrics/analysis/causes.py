@@ -13,10 +13,9 @@ import numpy as np
 
 from ..core.arrays import Array, expand_ranges
 from ..core.counts import FALSE_ALARM, HIT, MISS, Totals
-from ..core.events import NO_EVENTS, Events
+from ..core.events import MICROSECONDS, NO_EVENTS, Events, to_seconds
 from ..core.measures import ERROR_RATES, is_threshold_free, lower_is_better
 from ..core.spans import Axis, CellAxis, cut_at_borders
-from ..core.timebase import MICROSECONDS, to_seconds
 from ..scoring.evaluation import Evaluation
 from ..scoring.rules import Rules
 
@@ -38,7 +37,9 @@ def choose_gain_measure(rules: Rules) -> str:
     That is the ranking value. Causes hold at one threshold, so a value over all thresholds is
     replaced by F in the same average.
     """
-    return f"{rules.side_average}.f_score" if is_threshold_free(rules.rank_by) else rules.rank_by
+    return (
+        f"{rules.companion_average}.f_score" if is_threshold_free(rules.rank_by) else rules.rank_by
+    )
 
 
 class Groups:

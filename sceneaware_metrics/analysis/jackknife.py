@@ -15,8 +15,8 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..core.counts import Totals
+from ..core.events import HOUR
 from ..core.measures import NEGATIVE_RATES, RATES, Sums, mean_of_defined, measure
-from ..core.timebase import HOUR
 from ..scoring.reference import Reference
 
 

@@ -10,10 +10,9 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..core.counts import MISS, Severity
-from ..core.events import NO_EVENTS
+from ..core.events import HOUR, NO_EVENTS
 from ..core.measures import AREAS
-from ..core.timebase import HOUR
-from ..criteria.areas import (
+from ..criteria.curves import (
     PARTIAL_FPR,
     compute_average_precision,
     compute_roc_areas,
@@ -35,7 +34,7 @@ ROUNDING = 1e-12  # a variance below this is left over from the running sums
 
 def leave_out_areas(evaluation: Evaluation, units: Units) -> dict[str, LeftOut]:
     """Leave out each unit from each class's AUROC, partial AUROC and average precision."""
-    swept = evaluation.swept
+    swept = evaluation.sweepable
     assert swept is not None
     truth = evaluation.truth._replace(durations=swept.lengths)
     undetected = evaluation.rules.criterion.count(truth, NO_EVENTS)

@@ -14,9 +14,8 @@ from ..scoring.presets import PRESETS, Preset
 from ..streaming.accumulator import Accumulator
 from ..submissions import Runs
 from ..version import VERSION as __version__
-from .classification import evaluate_scenes
 from .evaluation import compare, evaluate, evaluate_all, pool, psds
-from .tables import from_counts, read_events, read_pairs
+from .tables import evaluate_scenes, from_counts, read_events, read_pairs
 from .tuning import Tuning, tune
 
 __all__ = [

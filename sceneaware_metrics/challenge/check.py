@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from ..core.annotations import Annotations, TextColumn
+from ..core.events import MICROSECONDS
 from ..core.scores import Scores
-from ..core.timebase import MICROSECONDS
 from ..errors import counted, escape_controls, listed, quoted
 from ..readers import EventTable, Problem, ReadLog, collect_problems
 from ..scoring.postprocessing import System
@@ -121,7 +121,7 @@ class _Check:
     def _read(self, system: System) -> Any:
         """Read one run, and check what could be read. Return its output if all of it could."""
         log, output = ReadLog(), None
-        reading = self._router.make_reading(system)._replace(log=log)
+        reading = self._router.make_read_options(system)._replace(log=log)
         with collect_problems(log.problems, get_file(system) or "the estimate"):
             output = self._router.read(system, reading)
         self.problems += log.problems

@@ -17,6 +17,7 @@ from ..core.arrays import Array
 from ..core.clips import NO_CLIPS, Clips
 from ..core.events import NO_EVENTS, Events
 from ..core.names import Vocabulary, index_names, match_clips, path_parts
+from ..core.regions import strip_window
 from ..core.scores import Scores
 from ..errors import InputError, SettingError, counted, in_command, listed, option
 from ..readers import FilePath, Limits, ReadOptions, is_path, read_system
@@ -27,8 +28,7 @@ from ..scoring.options import Topic
 from ..scoring.postprocessing import System, parse_threshold_rule
 from ..scoring.presets import Preset
 from ..scoring.rules import OPTIONS, PER_CLIP, Rules, check_rules, resolve_options
-from ..scoring.scorer import Scorer, make_system_reading
-from ..scoring.windows import strip_window
+from ..scoring.scorer import Scorer, make_estimate_read_options
 from ..submissions import get_file
 
 
@@ -69,7 +69,7 @@ class Part:
             fixes_threshold = key == "threshold" and (
                 self.rules.preset.threshold is not None or parse_threshold_rule(value)
             )
-            if key in self.options or fixes_threshold or not OPTIONS[key].per_run:
+            if key in self.options or fixes_threshold or not OPTIONS[key].allowed_beside_rules:
                 raise SettingError(
                     f"{option(key)} would change the rules of {self._place}. Leave it out, or set "
                     f"{key} there."
@@ -109,7 +109,9 @@ class Part:
 
     def _get_public_options(self) -> dict[str, Any]:
         """Return the options without those that may be hidden, or that need what is hidden."""
-        public = {key: value for key, value in self.options.items() if not OPTIONS[key].hidden}
+        public = {
+            key: value for key, value in self.options.items() if not OPTIONS[key].organiser_only
+        }
         return public | ({"incidence": PER_CLIP} if "incidence" in public else {})
 
     @contextmanager
@@ -198,9 +200,9 @@ class Router:
                 "label_column. Give them above the first part."
             )
 
-    def make_reading(self, system: System) -> ReadOptions:
+    def make_read_options(self, system: System) -> ReadOptions:
         """Say how to read a submission. Its errors recommend no options, which the rules fix."""
-        return make_system_reading(system, self.all_rules)._replace(offers_options=False)
+        return make_estimate_read_options(system, self.all_rules)._replace(offers_options=False)
 
     def read(self, system: System, reading: ReadOptions) -> Output:
         """Check a submission's size, and read it."""
@@ -210,7 +212,7 @@ class Router:
 
     def read_and_split(self, system: System) -> list[Output]:
         """Read a submission, and return each part's share."""
-        return self.split(self.read(system, self.make_reading(system)))
+        return self.split(self.read(system, self.make_read_options(system)))
 
     def split(self, output: Output, refuse_unknown: bool = True) -> list[Output]:
         """Return each part's share. Refuse clips and labels that the challenge does not have."""

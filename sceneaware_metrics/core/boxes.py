@@ -20,9 +20,8 @@ import numpy as np
 
 from ..errors import InputError, check_range
 from .arrays import Array
-from .events import Events
+from .events import Events, to_microseconds
 from .frames import Grid
-from .timebase import to_microseconds
 from .tracks import Confidences, Tracks
 
 MAX_WINDOW = 3600

@@ -13,9 +13,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .arrays import Array
-from .events import NO_EVENTS, Events
+from .events import HOUR, NO_EVENTS, Events
 from .measures import Sums, average, average_harmonically, measure
-from .timebase import HOUR
 
 HIT, FALSE_ALARM, MISS, UNSCORED = range(4)
 OUTCOMES = 4

@@ -15,9 +15,8 @@ import numpy as np
 
 from ..errors import InputError
 from .arrays import Array, expand_ranges
-from .events import Events
+from .events import MAX_SECONDS, MICROSECONDS, Events, as_decimal, to_microseconds
 from .spans import Axis
-from .timebase import MAX_SECONDS, MICROSECONDS, as_decimal, to_microseconds
 
 # An offset computed as onset + hop can miss the next onset by a rounding error. A difference of at
 # most this many microseconds, and at most a tenth of the frame, is neither a gap nor an overlap.

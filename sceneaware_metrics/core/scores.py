@@ -15,10 +15,9 @@ from numpy.typing import ArrayLike
 
 from ..errors import InputError, SettingError, check_range, listed, quoted
 from .arrays import Array, as_array, is_bfloat16
-from .events import Events
+from .events import MAX_SECONDS, MICROSECONDS, Events, as_decimal, to_seconds
 from .frames import Frames, Pooling, plan_flattening
 from .names import expand_per_class, index_names
-from .timebase import MAX_SECONDS, MICROSECONDS, as_decimal, to_seconds
 from .tracks import DEFAULT_THRESHOLD, ScoredOutput, Tracks
 
 MAX_MEDIAN_FILTER = 1001

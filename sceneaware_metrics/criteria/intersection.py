@@ -10,10 +10,9 @@ import numpy as np
 
 from ..core.arrays import Array, append_value
 from ..core.counts import Counts, Truth
-from ..core.events import Events
+from ..core.events import Events, scale_lengths
 from ..core.measures import PSDS_VALUES
 from ..core.spans import Axis, CellAxis, Spans, unite_events
-from ..core.timebase import scale_lengths
 from ..core.tracks import Confidences, ScoredOutput
 from ..errors import check_range, option
 from .candidates import Candidates

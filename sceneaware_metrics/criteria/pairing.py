@@ -13,10 +13,9 @@ import numpy as np
 
 from ..core.arrays import Array, expand_ranges
 from ..core.counts import Counts, Truth
-from ..core.events import Events
+from ..core.events import MAX_SECONDS, Events, scale_lengths, to_microseconds
 from ..core.frames import Grid
 from ..core.spans import Axis
-from ..core.timebase import MAX_SECONDS, scale_lengths, to_microseconds
 from ..core.tracks import Confidences, ScoredOutput
 from ..errors import InputError, SettingError, check_range, option
 from .candidates import Candidates, count_detection_changes

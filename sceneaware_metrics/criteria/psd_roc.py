@@ -9,8 +9,7 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..core.counts import Severity, Truth
-from ..core.events import Events
-from ..core.timebase import HOUR
+from ..core.events import HOUR, Events
 from ..core.tracks import Confidences, ScoredOutput, Tracks
 from .candidates import Candidates
 from .intersection import PSDS, IntersectionMatcher

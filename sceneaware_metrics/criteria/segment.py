@@ -12,11 +12,10 @@ import numpy as np
 
 from ..core.arrays import Array
 from ..core.counts import FALSE_ALARM, HIT, MISS, UNSCORED, Counts, Truth
-from ..core.events import Events
+from ..core.events import MAX_SECONDS, MICROSECONDS, Events, as_decimal, to_microseconds
 from ..core.frames import Grid, Pooling, plan_averaging
 from ..core.measures import AREAS, NEGATIVE_RATES
 from ..core.spans import Axis, CellAxis, Spans, cut_at_borders, unite_events, upper_envelope
-from ..core.timebase import MAX_SECONDS, MICROSECONDS, as_decimal, to_microseconds
 from ..core.tracks import Confidences, ScoredOutput, Tracks
 from ..errors import InputError, SettingError, check_range
 from .candidates import Candidates

@@ -14,9 +14,9 @@ from .. import criteria
 from ..core.annotations import Annotations
 from ..core.arrays import Array
 from ..core.counts import FALSE_ALARM
+from ..core.events import HOUR, scale_lengths
 from ..core.measures import mean_of_defined
 from ..core.names import index_names, match_clips
-from ..core.timebase import HOUR, scale_lengths
 from ..criteria.intersection import CrossTriggers
 from ..errors import InputError, SettingError, check_range, listed, quoted
 from ..readers import FilePath, OperatingPoints, ReadOptions, read_annotations, read_clips

@@ -13,8 +13,7 @@ import pandas as pd
 
 from ..core.annotations import DEFAULT_LABEL, Annotations, TextColumn
 from ..core.arrays import Array
-from ..core.events import Events
-from ..core.timebase import MAX_SECONDS, MICROSECONDS, to_microseconds
+from ..core.events import MAX_SECONDS, MICROSECONDS, Events, to_microseconds
 from ..errors import InputError, SettingError, counted, listed, option, quoted
 from .columns import BIRDCLEF, NO_COLUMN, EventColumns, ReadOptions, split_condition
 from .folders import derive_clip_name

@@ -8,13 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..core.annotations import TextColumn
+from ..core.annotations import TextColumn, digest
 from ..core.arrays import Array
 from ..core.clips import Clips
-from ..core.hashes import digest
+from ..core.events import MAX_SECONDS, to_microseconds
 from ..core.names import check_distinct, index_names, is_audio
 from ..core.regions import name_region
-from ..core.timebase import MAX_SECONDS, to_microseconds
 from ..errors import InputError, quoted
 from .columns import NO_COLUMN, EventColumns, ReadOptions
 from .events import read_times

@@ -12,10 +12,9 @@ import numpy as np
 import pandas as pd
 
 from ..core.annotations import DEFAULT_LABEL, Annotations
-from ..core.events import Events
+from ..core.events import MICROSECONDS, Events
 from ..core.names import path_parts
 from ..core.scores import Scores
-from ..core.timebase import MICROSECONDS
 from ..core.tracks import DEFAULT_THRESHOLD
 from ..errors import InputError, choose_wording, counted, listed, option, quoted
 from ..progress import track_progress

@@ -18,8 +18,8 @@ import pandas as pd
 
 from ..core.annotations import TextColumn
 from ..core.arrays import Array, as_array
+from ..core.events import as_decimal
 from ..core.names import index_names, is_audio
-from ..core.timebase import as_decimal
 from ..errors import InputError, counted, listed, quoted
 
 # For each role, its usual header and then the synonyms, as `simplify_header` gives them.

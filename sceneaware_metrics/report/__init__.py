@@ -3,10 +3,9 @@
 from .canvas import NothingToPlot
 from .causes import plot_boundaries, plot_causes, plot_confusions, plot_recall_by_length
 from .curves import plot_psd_roc, plot_threshold_curves
-from .differences import plot_differences
 from .false_positives import plot_false_positives
 from .page import write_report
-from .rates import plot_class_overview, plot_class_scores, plot_leaderboard
+from .rates import plot_class_overview, plot_class_scores, plot_differences, plot_leaderboard
 from .timelines import plot_timelines
 
 __all__ = [

@@ -26,15 +26,13 @@ from .canvas import (
     check_most,
     check_result,
     draw_error_bars,
-    format_percent,
-    make_round_ticks,
-    style_axes,
-)
-from .text import (
     drawing_lock,
+    format_percent,
     label_rows,
+    make_round_ticks,
     measure_widest,
     shorten,
+    style_axes,
 )
 
 MOST_PAIRS = 10

@@ -21,6 +21,7 @@ from .canvas import (
     GREEN,
     GREY,
     INK,
+    NO_MARKUP,
     ORANGE,
     PURPLE,
     VERMILION,
@@ -32,17 +33,14 @@ from .canvas import (
     check_result_or_leaderboard,
     count_axes,
     describe_selection,
+    drawing_lock,
     format_percent,
+    label_lines,
     make_round_ticks,
     select_ranking,
     select_worst,
-    style_axes,
-)
-from .text import (
-    NO_MARKUP,
-    drawing_lock,
-    label_lines,
     shorten,
+    style_axes,
 )
 
 MOST_SYSTEMS = 10

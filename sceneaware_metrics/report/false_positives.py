@@ -23,6 +23,7 @@ from .canvas import (
     INK,
     LEAST_WIDTH,
     MOST_ROWS,
+    NO_MARKUP,
     ROW_HEIGHT,
     Canvas,
     NothingToPlot,
@@ -30,15 +31,12 @@ from .canvas import (
     check_has_counts,
     describe_selection,
     draw_error_bars,
-    select_worst,
-    style_axes,
-)
-from .text import (
-    NO_MARKUP,
     drawing_lock,
     label_rows,
     measure_widest,
+    select_worst,
     shorten,
+    style_axes,
 )
 
 MOST_SCENES = 12

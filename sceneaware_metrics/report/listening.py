@@ -19,14 +19,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..core.arrays import Array
-from ..core.events import Events
+from ..core.events import MICROSECONDS, Events, to_seconds
 from ..core.names import index_names, is_audio, match_clips, path_parts
-from ..core.timebase import MICROSECONDS, to_seconds
 from ..errors import InputError, counted, listed, quoted
 from ..readers import FilePath
 from ..results.result import Result
-from .canvas import BLUE, HALF_WIDTH, INK, ROW_HEIGHT, Canvas, style_axes
-from .text import label_rows
+from .canvas import BLUE, HALF_WIDTH, INK, ROW_HEIGHT, Canvas, label_rows, style_axes
 from .timelines import draw_bars
 
 MOST_MEGABYTES = 20

@@ -40,18 +40,15 @@ from .canvas import (
     MOST_ROWS,
     NothingToPlot,
     check_result_or_leaderboard,
-)
-from .causes import plot_boundaries, plot_causes, plot_confusions, plot_recall_by_length
-from .curves import plot_psd_roc, plot_threshold_curves
-from .differences import plot_differences
-from .false_positives import plot_false_positives
-from .listening import MOST_MEGABYTES, AudioFolder, Excerpt, Excerpts
-from .rates import plot_class_overview, plot_class_scores, plot_leaderboard
-from .text import (
     drawing_lock,
     to_svg,
     use_settings,
 )
+from .causes import plot_boundaries, plot_causes, plot_confusions, plot_recall_by_length
+from .curves import plot_psd_roc, plot_threshold_curves
+from .false_positives import plot_false_positives
+from .listening import MOST_MEGABYTES, AudioFolder, Excerpt, Excerpts
+from .rates import plot_class_overview, plot_class_scores, plot_differences, plot_leaderboard
 from .timelines import plot_timelines
 
 DETAILED = 3

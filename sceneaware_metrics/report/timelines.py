@@ -10,29 +10,26 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from ..core.arrays import Array
-from ..core.events import Events
+from ..core.events import Events, to_seconds
 from ..core.names import match_clips
-from ..core.timebase import to_seconds
 from ..errors import SettingError, quoted
 from ..results.result import Result
 from .canvas import (
     ERROR_STYLES,
     FULL_WIDTH,
     GREEN,
+    NO_MARKUP,
     PALE,
     Canvas,
     NothingToPlot,
     Panels,
     check_result,
     count_axes,
-    select_worst,
-    style_axes,
-)
-from .text import (
-    NO_MARKUP,
     drawing_lock,
     label_rows,
+    select_worst,
     shorten,
+    style_axes,
 )
 
 MOST_CLIPS, MOST_LANES, LONGEST_STRETCH = 4, 8, 360.0

@@ -7,10 +7,9 @@ writes JSON and CSV for programs.
 
 from .export import CSV_FORMATS, FORMATS, to_csv, to_json, to_selection_table
 from .leaderboard import COMBINED, Failure, Leaderboard
-from .markup import Section, markdown_table, to_html
+from .markup import Section, markdown_table, to_html, to_text
 from .result import Result
 from .scenes import SceneResult, render_incidence
-from .terminal import to_text
 from .titles import format_title, format_value
 
 __all__ = [

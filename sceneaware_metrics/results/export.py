@@ -17,8 +17,7 @@ from ..core.measures import AVERAGES, COUNTS, PSDS_VALUES
 from ..core.names import index_names
 from ..errors import SettingError, listed
 from ..scoring.evaluation import Signature, joint_system_fields
-from .markup import Section, to_latex, to_markdown, to_page
-from .terminal import to_text
+from .markup import Section, to_latex, to_markdown, to_page, to_text
 from .titles import format_counting_criterion
 
 if TYPE_CHECKING:
@@ -297,14 +296,17 @@ def _list_systems(ranking: Ranking) -> list[Record]:
     rows = to_records(ranking.table.join(extras.dropna(axis=1, how="all"), on="system"))
     for row in rows:
         signatures = [run.evaluation.signature for run in ranking.runs[row["system"]]]
-        row["average"], row["counted_by"] = rules.side_average, format_counting_criterion(rules)
+        row["average"], row["counted_by"] = (
+            rules.companion_average,
+            format_counting_criterion(rules),
+        )
         row["signature"] = str(Signature(signatures[0].rules, joint_system_fields(signatures)))
     return rows
 
 
 def _tabulate_result(result: Result) -> pd.DataFrame:
     """Build a row per average, end of its interval, class, scene, cause, and scene and class."""
-    averages = ["micro", "macro", "scene_macro", result.rules.side_average]
+    averages = ["micro", "macro", "scene_macro", result.rules.companion_average]
     overall = {name: getattr(result, name) for name in averages}
     if result.rules.psds:
         overall["psds"] = {name: result[name] for name in PSDS_VALUES}

@@ -37,7 +37,7 @@ from .markup import to_html
 from .ranking_tables import describe_failures, describe_leaderboard
 from .result import Result
 from .summary import advise_on_hm, list_breakdown_columns
-from .titles import SIDE_MEASURES
+from .titles import COMPANION_MEASURES
 
 COMBINED = "combined"
 
@@ -301,8 +301,8 @@ def _rank_results(results: Sequence[Result]) -> Ranking:
     is_lower_better = lower_is_better(rules.rank_by)
     estimates = {system: _get_estimates(system_runs) for system, system_runs in runs.items()}
     table = _tabulate_standings(estimates, is_lower_better)
-    for name in SIDE_MEASURES:
-        means = _average_runs(runs, f"{rules.side_average}.{name}")["mean"]
+    for name in COMPANION_MEASURES:
+        means = _average_runs(runs, f"{rules.companion_average}.{name}")["mean"]
         table[name] = table["system"].map(means)
     for column, name in ("f_rank", "f_score"), ("hm_rank", "hm"):
         table[column] = rank_values(table[name].to_numpy())

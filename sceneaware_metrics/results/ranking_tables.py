@@ -19,7 +19,7 @@ from .summary import (
     list_breakdown_columns,
 )
 from .titles import (
-    SIDE_MEASURES,
+    COMPANION_MEASURES,
     format_column,
     format_counting_criterion,
     format_name,
@@ -98,7 +98,7 @@ def tabulate_ranking(ranking: Ranking) -> list[Section]:
     asides = []
     if ranking.runs:
         columns |= _build_side_columns(ranking)
-        asides.append(f"Signature: {ranking.first.evaluation.signature.of_rules}")
+        asides.append(f"Signature: {ranking.first.evaluation.signature.rules_text}")
 
     title = _format_ranking_title(ranking)
     notes = [f"{title}: {_describe_criterion(ranking)}."] if ranking.name else []
@@ -114,7 +114,9 @@ def tabulate_ranking(ranking: Ranking) -> list[Section]:
 
 def _build_side_columns(ranking: Ranking) -> Iterator[tuple[str, list[str]]]:
     """Build the columns beside the ranking value, each as its title and its cells."""
-    names: Sequence[str] = [f"{ranking.rules.side_average}.{name}" for name in SIDE_MEASURES]
+    names: Sequence[str] = [
+        f"{ranking.rules.companion_average}.{name}" for name in COMPANION_MEASURES
+    ]
     # Beside a value over all thresholds, F at a single threshold would mislead.
     if covers_all_thresholds := is_threshold_free(ranking.rank_by):
         names = PSDS_VALUES
@@ -160,7 +162,7 @@ def tabulate_presets(board: Leaderboard) -> list[Section]:
     if board.is_single:
         return [table]
     signatures = [
-        f"Signature of {ranking.label}: {ranking.first.evaluation.signature.of_rules}"
+        f"Signature of {ranking.label}: {ranking.first.evaluation.signature.rules_text}"
         for ranking in rankings
         if ranking.runs
     ]

@@ -15,18 +15,17 @@ from ..analysis.causes import CAUSES, Causes
 from ..analysis.intervals import Uncertainty
 from ..core.arrays import Array
 from ..core.counts import MISS
+from ..core.events import as_decimal
 from ..core.measures import COUNTS, RATES, Sums, mean_of_defined, measure
 from ..core.names import as_text
-from ..core.timebase import as_decimal
 from ..errors import SettingError
 from ..readers import FilePath
 from ..scoring.evaluation import Evaluation
 from ..scoring.postprocessing import Postprocess
 from ..scoring.presets import Preset
 from .export import cast_whole_counts, result_to_dict
-from .markup import to_html
+from .markup import to_html, to_text
 from .summary import advise_on_hm, describe_result
-from .terminal import to_text
 
 
 class _Estimates(dict[str, Any]):

@@ -24,7 +24,7 @@ from ..scoring.reference import Reference
 from ..scoring.rules import PER_CLIP, Rules
 from .markup import Section
 from .titles import (
-    SIDE_MEASURES,
+    COMPANION_MEASURES,
     format_column,
     format_name,
     format_title,
@@ -40,7 +40,7 @@ if TYPE_CHECKING:
 MOST_SEVERE_CELLS = 5
 MOST_CONFUSIONS = 5
 MOST_CONFLICTS = 30
-HEADLINE_RATES = (*SIDE_MEASURES, "precision", "recall", "error_rate")
+HEADLINE_RATES = (*COMPANION_MEASURES, "precision", "recall", "error_rate")
 CAUSE_MEANINGS = {
     "boundary": "right class, wrong onset or offset",
     "fragmented": "one event, several detections",
@@ -149,7 +149,7 @@ def _describe_thresholds(result: Result) -> str:
 
 
 def _tabulate_intervals(result: Result) -> Section:
-    usual = [f"{average}.{name}" for average in ("micro", "macro") for name in SIDE_MEASURES]
+    usual = [f"{average}.{name}" for average in ("micro", "macro") for name in COMPANION_MEASURES]
     rows = [
         [format_title(name), *format_column(name, [result[name], *result.intervals[name]])]
         for name in dict.fromkeys([result.rules.rank_by, *PSDS_VALUES, *usual])
@@ -208,7 +208,7 @@ def _tabulate_classes_and_scenes(
 def list_breakdown_columns(rules: Rules, with_iou: bool = False) -> list[str]:
     """List the measures that a table by class, by scene or by another column shows."""
     # A reader rarely needs the IoU of one row, which follows from its F.
-    scores = SIDE_MEASURES if with_iou or rules.rank_by.endswith(".iou") else ("f_score", "hm")
+    scores = COMPANION_MEASURES if with_iou or rules.rank_by.endswith(".iou") else ("f_score", "hm")
     return ["tp", *_list_error_counts(rules), "precision", "recall", *scores, "fp_per_hour"]
 
 

@@ -9,7 +9,7 @@ from ..criteria.intersection import Intersection
 from ..scoring.rules import Rules
 from .markup import Section
 
-SIDE_MEASURES = ("f_score", "hm", "iou")
+COMPANION_MEASURES = ("f_score", "hm", "iou")
 """The measures that a ranking shows beside its ranking value."""
 TITLES = {
     "f_score": "F",

@@ -12,15 +12,14 @@ import numpy as np
 from ..core.annotations import Annotations
 from ..core.arrays import Array
 from ..core.clips import Clips
-from ..core.events import NO_EVENTS, Events
+from ..core.events import MICROSECONDS, NO_EVENTS, Events
 from ..core.names import index_names, match_clips
+from ..core.regions import parse_windows
 from ..core.scores import Scores
-from ..core.timebase import MICROSECONDS
 from ..errors import InputError, listed, option
 from ..readers import check_both_sides
 from .reference import Reference
-from .rules import Rules, make_reading
-from .windows import parse_windows
+from .rules import Rules, make_read_options
 
 Output = list[Annotations] | Scores
 """What a system gives: frame scores, one table of detections, or one per operating point."""
@@ -52,14 +51,14 @@ class Aligned:
     """The last `Tracks` of the scores and their `BoxFinder`, in case they are needed again."""
 
     @property
-    def has_scores(self) -> bool:
+    def takes_threshold(self) -> bool:
         """Whether a threshold applies: to frame scores, or to the confidences of any table."""
         return bool(self.scores) or any(table.confidence is not None for table in self.tables)
 
     @property
     def can_sweep(self) -> bool:
         """Whether all thresholds can be tried, which a set of operating points does not allow."""
-        return self.has_scores and len(self.tables) <= 1
+        return self.takes_threshold and len(self.tables) <= 1
 
 
 def align(reference: Reference, rules: Rules, output: Output) -> Aligned:
@@ -73,7 +72,7 @@ def align(reference: Reference, rules: Rules, output: Output) -> Aligned:
         output = [regions.cut_table(table, rules.unknown_clips != "error") for table in output]
     notices = list(dict.fromkeys(notice for table in output for notice in table.notices))
     if reference.annotations.unread:
-        check_both_sides(reference.annotations, output[0], make_reading([rules], "ref"))
+        check_both_sides(reference.annotations, output[0], make_read_options([rules], "ref"))
     tables = [reference.name_single_clip(table) for table in output]
     reference, clip_indices = _match_clips(reference, rules, tables, notices)
     labels = {

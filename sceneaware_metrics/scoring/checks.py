@@ -9,15 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..core.annotations import hash_rows
 from ..core.arrays import Array
 from ..core.counts import HIT, Counts, Truth
-from ..core.events import NO_EVENTS, Events
-from ..core.hashes import hash_rows
+from ..core.events import MICROSECONDS as SECOND
+from ..core.events import NO_EVENTS, Events, to_microseconds
 from ..core.measures import is_threshold_free, lower_is_better
 from ..core.names import normalize_name
 from ..core.spans import CellAxis
-from ..core.timebase import MICROSECONDS as SECOND
-from ..core.timebase import to_microseconds
 from ..core.tracks import DEFAULT_THRESHOLD
 from ..criteria import Segment
 from ..criteria.curves import ThresholdRule
@@ -197,7 +196,7 @@ def describe_evaluation(evaluation: Evaluation, system: System) -> Iterator[str]
     elif thresholds is None and evaluation.counts is not None:
         if given is not None:
             yield "There is no confidence column for the threshold, so every row counts."
-        elif evaluation.swept and not is_threshold_free(rules.rank_by):
+        elif evaluation.sweepable and not is_threshold_free(rules.rank_by):
             yield (
                 f"Every row counts, whatever its confidence. Give {option('threshold')} a number, "
                 "or best, to use the confidence column."
@@ -214,7 +213,7 @@ def describe_evaluation(evaluation: Evaluation, system: System) -> Iterator[str]
             "The post-processing was tuned on this same reference, so these scores are optimistic "
             "for new data."
         )
-    if evaluation.swept:
+    if evaluation.sweepable:
         yield from _compare_with_tuning(system, rules)
     # Short detections from frame scores call for smoothing, not for another criterion.
     has_fixed_lengths = rules.criterion.needs_times and not 0 < (evaluation.hop or 0) < 1
@@ -224,7 +223,7 @@ def describe_evaluation(evaluation: Evaluation, system: System) -> Iterator[str]
         is_left_out = np.isnan(evaluation.class_psds["psds"])
         if left_out := sorted(evaluation.classes[label] for label in is_left_out.nonzero()[0]):
             yield f"PSDS leaves out {listed(left_out)}: no reference events."
-        if evaluation.swept is None and evaluation.counts is not None:
+        if evaluation.sweepable is None and evaluation.counts is not None:
             yield (
                 "This PSDS is that of a single operating point. Frame scores, confidences or more "
                 "operating points give a higher one."

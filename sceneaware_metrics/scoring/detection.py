@@ -20,8 +20,14 @@ from ..core.names import Vocabulary, expand_per_class, match_clips
 from ..core.spans import Axis, CellAxis, merge_events, upper_envelope
 from ..core.threads import Output, map_in_threads
 from ..core.tracks import DEFAULT_THRESHOLD, Confidences, ScoredOutput, Tracks
-from ..criteria.areas import PARTIAL_FPR, compute_class_areas
-from ..criteria.curves import Curve, Shortlist, ThresholdRule, select_thresholds
+from ..criteria.curves import (
+    PARTIAL_FPR,
+    Curve,
+    Shortlist,
+    ThresholdRule,
+    compute_class_areas,
+    select_thresholds,
+)
 from ..criteria.psd_roc import sweep_for_psds
 from ..criteria.sweeps import Sweep, Sweeps
 from ..errors import SettingError, option, quoted
@@ -103,7 +109,7 @@ class Detector:
         given = self.system.postprocess.threshold
         if given is None and self.aligned.scores:
             given = DEFAULT_THRESHOLD
-        if given is None or not self.aligned.has_scores:
+        if given is None or not self.aligned.takes_threshold:
             return None
         is_needed, fallback = self.scored, DEFAULT_THRESHOLD
         origin = self.system.postprocess.origin

@@ -11,13 +11,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..core.annotations import digest
 from ..core.arrays import Array
 from ..core.counts import FALSE_ALARM, MISS, Counts, Severity, Totals, Truth
-from ..core.events import NO_EVENTS, Events
-from ..core.hashes import digest
+from ..core.events import MICROSECONDS, NO_EVENTS, Events
 from ..core.measures import AREAS, AVERAGES, PSDS_VALUES, mean_of_defined
 from ..core.names import index_names
-from ..core.timebase import MICROSECONDS
 from ..core.tracks import Confidences
 from ..criteria.criterion import format_shortest
 from ..criteria.curves import ThresholdRule
@@ -59,12 +58,14 @@ class Signature(NamedTuple):
         return _join_fields({n: text for n, text in self.rules.items() if n not in left_out})
 
     @property
-    def of_rules(self) -> str:
+    def rules_text(self) -> str:
         """The rules as text."""
         return _join_fields(self.rules)
 
     def __str__(self) -> str:
-        return f"{self.of_rules} | {_join_fields(self.system)}" if self.system else self.of_rules
+        return (
+            f"{self.rules_text} | {_join_fields(self.system)}" if self.system else self.rules_text
+        )
 
 
 class ErrorScores(NamedTuple):
@@ -205,7 +206,7 @@ class Evaluation:
         return np.array([by_class.get(name, -np.inf) for name in self.classes])
 
     @property
-    def swept(self) -> Detector | None:
+    def sweepable(self) -> Detector | None:
         """The detector, if it has scores or confidences whose thresholds can be swept."""
         return self.detector if self.detector and self.detector.output else None
 
@@ -214,10 +215,10 @@ class Evaluation:
         """Each class's AUROC, partial AUROC and average precision, where they exist."""
         rules = self.rules
         names = [name for name in AREAS if name in rules.criterion.extra_measures]
-        if self.swept is None or not names:
+        if self.sweepable is None or not names:
             return {}
         try:
-            return {name: self.swept.areas[name] for name in names}
+            return {name: self.sweepable.areas[name] for name in names}
         except InputError:
             # Events cannot always be swept, and that must not stop a user who asked only for F.
             if "auroc" in names or rules.rank_by.endswith(AREAS):
@@ -227,10 +228,10 @@ class Evaluation:
     @cached_property
     def curves(self) -> dict[int, dict[str, Array]] | None:
         """Each class's measures by threshold, if the rules ask for them and there are scores."""
-        if not self.rules.curves or self.swept is None:
+        if not self.rules.curves or self.sweepable is None:
             return None
         most = None if self.rules.curves is True else self.rules.curves
-        return {label: curve.columns(most) for label, curve in self.swept.curves()}
+        return {label: curve.columns(most) for label, curve in self.sweepable.curves()}
 
     @cached_property
     def rocs(self) -> dict[str, Rocs]:
@@ -287,9 +288,9 @@ class Evaluation:
     @cached_property
     def signature(self) -> Signature:
         rules, reference, extent = self.rules, self.reference.original, None
-        if self.swept and reference.durations is None and rules.ranks_by_segment_scores:
+        if self.sweepable and reference.durations is None and rules.ranks_by_segment_scores:
             # Without durations, AUROC depends on where this system's scores end.
-            lengths = self.swept.lengths
+            lengths = self.sweepable.lengths
             truth = self.truth._replace(durations=lengths)
             segments = rules.criterion.count(truth, NO_EVENTS).segments
             extent = digest(None if segments is None else segments.tolist())

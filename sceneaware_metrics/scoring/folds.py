@@ -7,15 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from ..core.annotations import Annotations
+from ..core.annotations import Annotations, digest
 from ..core.arrays import Array
 from ..core.clips import Clips
 from ..core.counts import Counts
-from ..core.events import NO_EVENTS, Events
-from ..core.hashes import digest
+from ..core.events import NO_EVENTS, Events, as_decimal
 from ..core.measures import is_threshold_free
 from ..core.names import index_names, normalize_name
-from ..core.timebase import as_decimal
 from ..errors import InputError, SettingError, counted, listed, option
 from .evaluation import ErrorScores, Evaluation, Signature, joint_system_fields
 from .postprocessing import Postprocess

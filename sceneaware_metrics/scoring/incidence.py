@@ -14,10 +14,9 @@ import numpy as np
 import pandas as pd
 
 from ..atomic import write_text
-from ..core.annotations import Annotations
+from ..core.annotations import Annotations, digest
 from ..core.arrays import Array
 from ..core.clips import NO_CLIPS, Clips, check_scene_pattern
-from ..core.hashes import digest
 from ..core.names import Vocabulary, normalize_name
 from ..core.regions import Regions, cut_reference
 from ..core.scores import Scores

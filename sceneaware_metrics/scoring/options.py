@@ -68,9 +68,9 @@ class Option:
     """What `--help` shows for the value."""
     convert: Callable[[Any], Any] | None = None
     """Checks the value and reads any file, to give the value that `Rules` holds."""
-    per_run: bool = False
+    allowed_beside_rules: bool = False
     """Whether it may be given beside a rules file, because it leaves the rules as they are."""
-    hidden: bool = False
+    organiser_only: bool = False
     """Whether the participants of a challenge may lack it, so that `check` must do without."""
 
     @property

@@ -16,9 +16,9 @@ import pandas as pd
 from ..atomic import write_text
 from ..core.arrays import as_array
 from ..core.boxes import Boxes, BoxFinder
+from ..core.events import as_decimal
 from ..core.names import expand_per_class
 from ..core.scores import Scores, check_median_filter
-from ..core.timebase import as_decimal
 from ..core.tracks import DEFAULT_THRESHOLD, ScoredOutput
 from ..criteria.curves import ThresholdRule
 from ..errors import InputError, SettingError, check_range, listed, option, quoted

@@ -11,16 +11,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..core.annotations import Annotations
+from ..core.annotations import Annotations, digest, hash_annotations, hash_events
 from ..core.arrays import Array
 from ..core.clips import Clips, match_scenes
 from ..core.counts import Severity, Truth, severity_by_clip, severity_by_scene
-from ..core.events import NO_EVENTS, Events
-from ..core.hashes import digest, hash_annotations, hash_events
+from ..core.events import MICROSECONDS, NO_EVENTS, Events
 from ..core.names import Vocabulary, check_distinct, index_names, normalize_name
 from ..core.regions import Regions
 from ..core.spans import merge_events
-from ..core.timebase import MICROSECONDS
 from ..errors import InputError, SettingError, counted, listed, option, quoted
 from .labels import Labels
 from .rules import Rules

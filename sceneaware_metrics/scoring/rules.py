@@ -20,9 +20,9 @@ import numpy as np
 
 from ..core.annotations import Annotations
 from ..core.clips import NO_CLIPS, Clips, check_scene_pattern
+from ..core.events import MAX_SECONDS, to_microseconds
 from ..core.measures import AREAS, AVERAGES, PSDS_VALUES, RATES
 from ..core.scores import check_median_filter
-from ..core.timebase import MAX_SECONDS, to_microseconds
 from ..criteria import CRITERIA, PSDS, Criterion, Segment
 from ..criteria.curves import OPTIMIZABLE, ThresholdRule
 from ..errors import SettingError, check_range, listed, option, quoted
@@ -182,7 +182,7 @@ class Rules:
         Path,
         metavar="TABLE",
         convert=read_regions,
-        hidden=True,
+        organiser_only=True,
     )
     classes: tuple[str, ...] | None = declare(
         None,
@@ -218,7 +218,7 @@ class Rules:
         str,
         metavar="REGEX",
         convert=check_scene_pattern,
-        hidden=True,
+        organiser_only=True,
     )
     optional: Annotations | None = declare(
         None,
@@ -226,7 +226,7 @@ class Rules:
         "Reference events that a system does not have to find.",
         Path,
         metavar="TABLE",
-        hidden=True,
+        organiser_only=True,
     )
     merge_gap: int | None = declare(
         None,
@@ -252,7 +252,7 @@ class Rules:
         Topic.SCOPE,
         "Score input that looks implausible instead of refusing it.",
         bool,
-        per_run=True,
+        allowed_beside_rules=True,
     )
     label_column: tuple[str, ...] = declare(
         (),
@@ -274,7 +274,7 @@ class Rules:
         dict[str, int],
         metavar="ROLE=NAME,..",
         convert=partial(to_column_roles, "ref_columns"),
-        hidden=True,
+        organiser_only=True,
     )
     est_columns: tuple[tuple[str, str], ...] = declare(
         (),
@@ -295,7 +295,7 @@ class Rules:
         list[str],
         metavar="COLUMN=VALUE",
         convert=_to_conditions,
-        hidden=True,
+        organiser_only=True,
     )
     est_where: tuple[str, ...] = declare(
         (),
@@ -316,7 +316,7 @@ class Rules:
         float,
         dict[str, float],
         metavar="X",
-        per_run=True,
+        allowed_beside_rules=True,
     )
     median_filter: MedianFilter | None = declare(
         None,
@@ -328,7 +328,7 @@ class Rules:
         list[int],
         dict[str, int],
         metavar="N",
-        per_run=True,
+        allowed_beside_rules=True,
     )
     postprocess: Postprocess = declare(  # with `threshold` and `median_filter` applied to it
         Postprocess(),
@@ -336,7 +336,7 @@ class Rules:
         "The post-processing that tune found, or its file.",
         Path,
         metavar="FILE",
-        per_run=True,
+        allowed_beside_rules=True,
     )
     gate: Gate | None = declare(
         None,
@@ -346,8 +346,8 @@ class Rules:
         Path,
         metavar="TABLE",
         convert=read_gate,
-        per_run=True,
-        hidden=True,
+        allowed_beside_rules=True,
+        organiser_only=True,
     )
     try_filters: tuple[int, ...] = declare(
         (),
@@ -364,8 +364,8 @@ class Rules:
         int,
         metavar="N",
         convert=partial(_check_whole_number, "bootstrap", MAX_RESAMPLES),
-        per_run=True,
-        hidden=True,
+        allowed_beside_rules=True,
+        organiser_only=True,
     )
     seed: int = declare(
         0,
@@ -374,16 +374,16 @@ class Rules:
         int,
         metavar="N",
         convert=partial(_check_whole_number, "seed", 2**63),
-        per_run=True,
-        hidden=True,
+        allowed_beside_rules=True,
+        organiser_only=True,
     )
     jackknife: bool = declare(
         False,
         Topic.UNCERTAINTY,
         "Give the jackknife intervals that DCASE reports.",
         bool,
-        per_run=True,
-        hidden=True,
+        allowed_beside_rules=True,
+        organiser_only=True,
     )
     by: tuple[str, ...] = declare(
         (),
@@ -393,10 +393,12 @@ class Rules:
         list[str],
         metavar="COLUMN",
         convert=to_texts,
-        per_run=True,
-        hidden=True,
+        allowed_beside_rules=True,
+        organiser_only=True,
     )
-    diagnose: bool = declare(False, Topic.OUTPUT, "Show the causes of errors.", bool, per_run=True)
+    diagnose: bool = declare(
+        False, Topic.OUTPUT, "Show the causes of errors.", bool, allowed_beside_rules=True
+    )
     curves: bool | int = declare(
         False,
         Topic.OUTPUT,
@@ -404,7 +406,7 @@ class Rules:
         bool,
         int,
         convert=partial(_check_whole_number, "curves", 2**63),
-        per_run=True,
+        allowed_beside_rules=True,
     )
     jobs: int = declare(
         0,
@@ -415,7 +417,7 @@ class Rules:
         metavar="N",
         compare=False,
         convert=partial(_check_whole_number, "jobs", MAX_JOBS),
-        per_run=True,
+        allowed_beside_rules=True,
     )
 
     # These follow from the options.
@@ -442,7 +444,7 @@ class Rules:
         return self.per_clip or self.incidence is not None
 
     @property
-    def side_average(self) -> str:
+    def companion_average(self) -> str:
         """The average of the F, HM and IoU that are shown beside the ranking value."""
         return self.rank_by.rpartition(".")[0] or "micro"
 
@@ -532,7 +534,7 @@ def resolve_options(options: Mapping[str, Any]) -> list[Rules]:
     return [_apply_preset(preset, threshold, values) for preset in presets]
 
 
-def make_reading(all_rules: Sequence[Rules], side: str) -> ReadOptions:
+def make_read_options(all_rules: Sequence[Rules], side: str) -> ReadOptions:
     """Collect what the options say about how to read the tables of one side, "ref" or "est"."""
     rules = all_rules[0]
     return ReadOptions(

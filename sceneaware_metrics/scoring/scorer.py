@@ -7,11 +7,10 @@ from copy import copy
 from dataclasses import replace
 from typing import Any
 
-from ..core.annotations import Annotations
+from ..core.annotations import Annotations, digest
 from ..core.clips import explain_how_to_give_scenes
-from ..core.hashes import digest
 from ..core.measures import AREAS, NEGATIVE_RATES, PSDS_VALUES, is_threshold_free
-from ..core.regions import cut_reference
+from ..core.regions import cut_reference, join_windows
 from ..core.scores import Scores
 from ..errors import InputError, SettingError, choose_wording, listed, option
 from ..readers import FilePath, ReadOptions, read_few_shot, read_reference, read_scores, read_system
@@ -21,8 +20,7 @@ from .detection import Detector
 from .evaluation import Evaluation, keep_set_fields, summarize_by_class
 from .postprocessing import Postprocess, System
 from .reference import Reference
-from .rules import Rules, check_rules, make_reading
-from .windows import join_windows
+from .rules import Rules, check_rules, make_read_options
 
 
 class Scorer:
@@ -76,7 +74,7 @@ class Scorer:
         _require_of_system(rules, aligned, system, name)
         has_frames, postprocess = aligned.scores is not None, system.postprocess
         is_used = {
-            "threshold": aligned.has_scores and postprocess.threshold is None,
+            "threshold": aligned.takes_threshold and postprocess.threshold is None,
             "median_filter": postprocess.median_filter is None
             and (has_frames or not rules.postprocess.smooths),
             "gate": system.gate is None,
@@ -110,7 +108,7 @@ class Scorer:
                 )
 
     def _read_reference(self, ref: Any, rules: Rules) -> Reference:
-        reading = make_reading(self.all_rules, "ref")
+        reading = make_read_options(self.all_rules, "ref")
         if rules.preset.shots:
             annotations, unsure = read_few_shot(ref, reading)
             parts = [unsure] if rules.optional is None else [rules.optional, unsure]
@@ -149,12 +147,12 @@ def read_output(
     read_folder: Callable[[FilePath], Scores] = read_scores,
 ) -> Output:
     """Read a system's output once for all presets. `read_folder` reads a folder of frame scores."""
-    reading = make_system_reading(system, all_rules)
+    reading = make_estimate_read_options(system, all_rules)
     may_be_operating_points = any(rules.psds for rules in all_rules)
     return read_system(system.output, reading, may_be_operating_points, read_folder)
 
 
-def make_system_reading(system: System, all_rules: Sequence[Rules]) -> ReadOptions:
+def make_estimate_read_options(system: System, all_rules: Sequence[Rules]) -> ReadOptions:
     """Say how to read a system's tables, and whether the result depends on their confidences."""
     needs_confidence = any(
         apply_defaults(system, rules).postprocess.threshold is not None
@@ -162,7 +160,7 @@ def make_system_reading(system: System, all_rules: Sequence[Rules]) -> ReadOptio
         or is_threshold_free(rules.rank_by)
         for rules in all_rules
     )
-    return make_reading(all_rules, "est")._replace(confidence=needs_confidence)
+    return make_read_options(all_rules, "est")._replace(confidence=needs_confidence)
 
 
 def apply_defaults(system: System, rules: Rules) -> System:
@@ -282,7 +280,7 @@ def _require_of_system(rules: Rules, aligned: Aligned, system: System, name: str
             )
         if system.postprocess.smooths:
             raise SettingError(f"The median filter has no effect: {name} has no frame scores.")
-    if system.postprocess.threshold is not None and not aligned.has_scores:
+    if system.postprocess.threshold is not None and not aligned.takes_threshold:
         raise SettingError(f"The threshold has no effect: {name} has no scores or confidences.")
 
 

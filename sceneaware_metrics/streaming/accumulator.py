@@ -7,9 +7,8 @@ from copy import copy
 from dataclasses import fields, replace
 from typing import Any
 
-from ..core.annotations import Annotations
+from ..core.annotations import Annotations, hash_annotations
 from ..core.clips import Clips
-from ..core.hashes import hash_annotations
 from ..core.names import match_clips
 from ..core.scores import Scores
 from ..criteria import Segment

@@ -20,7 +20,7 @@ from ..errors import InputError, counted, quoted
 from ..readers import is_path, read_reference
 from ..scoring.alignment import Output
 from ..scoring.postprocessing import System
-from ..scoring.rules import Rules, make_reading, to_clips
+from ..scoring.rules import Rules, make_read_options, to_clips
 from ..scoring.scorer import read_output
 
 # How far a model's output for one clip may vary with the batch or the device that it ran in.
@@ -41,7 +41,7 @@ class Batch(NamedTuple):
 
 def read_batch(ref: Any, est: Any, clips: Any, all_rules: Sequence[Rules]) -> Batch:
     """Read and copy one batch. A side without file names takes the other side's only name."""
-    reference = read_reference(ref, make_reading(all_rules, "ref"), "the reference")
+    reference = read_reference(ref, make_read_options(all_rules, "ref"), "the reference")
     output = read_output(System(est), all_rules)
     if isinstance(output, Scores):
         output = output.select(range(len(output.clips)))

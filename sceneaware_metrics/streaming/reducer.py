@@ -15,11 +15,10 @@ from ..core.annotations import Annotations
 from ..core.arrays import Array, invert_selection
 from ..core.clips import Clips
 from ..core.counts import Truth
-from ..core.events import NO_EVENTS, Events
+from ..core.events import HOUR, NO_EVENTS, Events
 from ..core.measures import AREAS
 from ..core.names import Vocabulary, index_names, match_clips
 from ..core.scores import Scores
-from ..core.timebase import HOUR
 from ..core.tracks import Confidences, Tracks
 from ..criteria.candidates import Candidates, count_detection_changes
 from ..criteria.intersection import PSDS, IntersectionMatcher

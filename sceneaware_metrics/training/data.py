@@ -13,10 +13,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from sceneaware_metrics import Incidence, InputError, Segment, evaluate, read_events
+from sceneaware_metrics.core.annotations import digest
 from sceneaware_metrics.core.clips import match_scenes
-from sceneaware_metrics.core.hashes import digest
+from sceneaware_metrics.core.events import to_microseconds
 from sceneaware_metrics.core.names import Vocabulary
-from sceneaware_metrics.core.timebase import to_microseconds
 from sceneaware_metrics.errors import listed, option
 from sceneaware_metrics.readers import read_clips
 from sceneaware_metrics.training.audio import (

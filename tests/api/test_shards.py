@@ -207,7 +207,7 @@ def test_the_same_copy_is_kept_whether_or_not_the_copies_meet_in_a_part(seed):
     first, repeat, other = data.batch([0, 1]), again.batch([0, 1]), data.batch([2, 3])
     together = sam.Accumulator().update(*first).update(*repeat).update(*other)
     apart = sam.Accumulator().update(*first).update(*other).update(*repeat)
-    curves = (dict(own.compute().evaluation.swept.curves())[0] for own in (together, apart))
+    curves = (dict(own.compute().evaluation.sweepable.curves())[0] for own in (together, apart))
     assert np.array_equal(*(curve.levels for curve in curves))
 
 

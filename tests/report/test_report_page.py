@@ -12,8 +12,8 @@ import pytest
 
 import sceneaware_metrics as sam
 from sceneaware_metrics.report import plot_causes, plot_class_scores, write_report
+from sceneaware_metrics.report.canvas import use_settings
 from sceneaware_metrics.report.page import _describe_costliest_cause
-from sceneaware_metrics.report.text import use_settings
 
 # Warnings of matplotlib and numpy are errors, but notices about the input are expected.
 pytestmark = pytest.mark.filterwarnings(

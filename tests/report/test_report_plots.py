@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 import sceneaware_metrics as sam
 from sceneaware_metrics import report
-from sceneaware_metrics.report.text import shorten
+from sceneaware_metrics.report.canvas import shorten
 
 # Warnings of matplotlib and numpy are errors, but notices about the input are expected.
 pytestmark = pytest.mark.filterwarnings(

@@ -10,10 +10,9 @@ from ...core.annotations import Annotations
 from ...core.arrays import Array
 from ...core.clips import Clips, match_scenes
 from ...core.counts import Totals, Truth
-from ...core.events import Events
+from ...core.events import MAX_SECONDS, Events, as_decimal, to_microseconds
 from ...core.measures import Sums, measure
 from ...core.names import Vocabulary, index_names
-from ...core.timebase import MAX_SECONDS, as_decimal, to_microseconds
 from ...criteria import Criterion, Segment
 from ...errors import InputError, SettingError, check_range, listed, quoted
 from ...readers import ReadOptions, read_annotations

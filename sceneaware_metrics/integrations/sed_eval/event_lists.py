@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from ...core.arrays import Array
-from ...core.timebase import to_microseconds
+from ...core.events import to_microseconds
 from ...criteria import Segment
 from ...errors import SettingError, quoted
 from ...readers import FilePath, ReadOptions, read_annotations, read_clips, read_text

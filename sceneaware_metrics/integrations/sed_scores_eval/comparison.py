@@ -11,9 +11,8 @@ import pandas as pd
 
 from ...core.annotations import Annotations
 from ...core.arrays import Array
-from ...core.events import NO_EVENTS
+from ...core.events import NO_EVENTS, to_seconds
 from ...core.names import index_names
-from ...core.timebase import to_seconds
 from ...criteria import Clip, Criterion, Event, Intersection, Segment
 from ...criteria.curves import Curve
 from ...errors import InputError, SettingError, listed, quoted

@@ -13,7 +13,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from ...core.arrays import Array
-from ...core.timebase import to_microseconds, to_seconds
+from ...core.events import to_microseconds, to_seconds
 from ...errors import SettingError
 from ...readers import FilePath, is_path
 from .tables import (

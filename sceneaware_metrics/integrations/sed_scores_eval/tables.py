@@ -21,8 +21,8 @@ from numpy.typing import ArrayLike
 from ...atomic import write_text
 from ...core.annotations import Annotations
 from ...core.arrays import Array, as_array
+from ...core.events import MICROSECONDS, as_decimal, to_seconds
 from ...core.scores import Scores
-from ...core.timebase import MICROSECONDS, as_decimal, to_seconds
 from ...errors import InputError, SettingError, listed, quoted
 from ...readers import (
     FilePath,
