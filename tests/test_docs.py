@@ -10,6 +10,8 @@ from pathlib import Path
 
 import pytest
 
+import sceneaware_metrics as sam
+
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 RELEASED_PAGES = sorted((ROOT / "tests/stored").glob("manual-*/*.md"))
@@ -70,6 +72,17 @@ def test_examples(page, cli, tmp_path, monkeypatch):
 @pytest.mark.parametrize("page", RELEASED_PAGES, ids=lambda page: f"{page.parent.name}/{page.name}")
 def test_examples_of_earlier_releases(page, cli, tmp_path, monkeypatch):
     run_page(page.read_text(), cli, tmp_path, monkeypatch)
+
+
+def test_the_api_reference_has_every_public_name():
+    documented = re.findall(r"\w+$", (ROOT / "docs/api.rst").read_text(), re.MULTILINE)
+    assert set(sam.__all__) - set(documented) == {"__version__"}
+
+
+def test_the_page_on_the_command_has_every_option(cli):
+    flags, page = r"--[a-z][a-z-]+", (ROOT / "docs/command.md").read_text()
+    offered = set(re.findall(flags, cli("--help").out))
+    assert offered - set(re.findall(flags, page)) == {"--version"}
 
 
 def test_the_tutorial_shows_the_real_rules_file():
