@@ -94,7 +94,7 @@ def test_a_selection_table_is_read_back_as_the_errors(cli):
 def test_a_notice_says_how_to_get_the_scores_of_a_large_folder(cli, monkeypatch):
     monkeypatch.setattr("sceneaware_metrics.streaming.reducer.VALUES_PER_PART", 1)
     arguments = "--ref", "ref.csv", "--scores", "scores", "--errors", "e.csv"
-    assert "has no scores for 'scores'" in cli(*arguments).err
+    assert "--errors has no scores for" in cli(*arguments).err
     assert "has no scores" not in cli(*arguments, "--curves", "c.csv").err
     assert pd.read_csv("e.csv")["score"].notna().all()
 
