@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import replace
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -68,14 +69,18 @@ class Search:
     """The search for the post-processing of one system under one preset.
 
     Attributes:
+        rules: The rules without any threshold rule, for scoring with tuned thresholds.
+        threshold_rule: The rule that the options give, which also applies to the untuned system.
         measure: What each class is tuned for.
         rule: How thresholds are selected. None if they are given, or if the measure needs none.
-        settings: The settings to try, by method. In a tie, the earlier one wins.
+        settings: The settings to try, by method. In a tie, the earlier one wins. Under a
+            threshold rule, the method "none" selects only thresholds, as the untuned system does.
     """
 
     def __init__(self, aligned: Aligned, system: System, rules: Rules, method: str) -> None:
         self.aligned, self.system = aligned, system
         self.rules = replace(rules, threshold_rule=None, try_filters=())
+        self.threshold_rule = rules.threshold_rule
         average, _, measure = rules.rank_by.rpartition(".")
         # A scene's value is a micro average over its classes, so scene averages are tuned as one.
         is_micro = average not in ("macro", "")
@@ -85,6 +90,8 @@ class Search:
         self.rule = rules.threshold_rule or (None if needs_none else self._goal)
         self._refuse_impossible(rules)
         self.settings = self._list_settings(rules.try_filters, method)
+        if rules.threshold_rule:
+            self.settings["none"] = [Setting()]
 
         fold = Units(aligned.reference).index % FOLDS
         self._training = [fold != number for number in range(fold.max() + 1) if fold.any()]
@@ -243,8 +250,7 @@ def run_searches(searches: Sequence[Search]) -> None:
     steps = [
         (setting, search)
         for search in searches
-        for settings in search.settings.values()
-        for setting in settings
+        for setting in dict.fromkeys(chain(*search.settings.values()))
     ]
     steps.sort(key=lambda step: (step[0].median_filter, str(step[0].boxes)))
     for setting, search in track_progress(steps, "Trying settings"):

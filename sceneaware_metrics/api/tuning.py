@@ -18,7 +18,7 @@ from ..scoring.checks import describe_untuned_classes
 from ..scoring.evaluation import Evaluation
 from ..scoring.options import CriterionLike, EventsLike, IncidenceLike, OutputLike
 from ..scoring.postprocessing import Postprocess, System
-from ..scoring.rules import resolve_options, takes_options
+from ..scoring.rules import Rules, resolve_options, takes_options
 from ..scoring.scorer import Scorer, apply_defaults, read_output
 from ..submissions import get_default_name, to_system
 
@@ -39,7 +39,8 @@ class Tuning:
 
     Attributes:
         postprocess: Each class's median filter and, where they apply, its boxes and threshold.
-        before: The ranking value without it. NaN if the scores do not fit the default threshold.
+        before: The ranking value that `evaluate` gives with the same options, a threshold such as
+            "best" included. NaN if the scores do not fit the default threshold.
         after: The ranking value with it, on the data that it was tuned on. This is optimistic.
         by_class: Each class's settings and its `measure` before and after. Selected thresholds
             come with the evidence for them: the hits (`tp`), `precision` and `recall`.
@@ -165,16 +166,18 @@ def _conclude(search: Search, scorer: Scorer, name: str) -> Tuning:
     rules, rule, system = search.rules, search.rule, search.system
     sign = -1 if lower_is_better(rules.rank_by) else 1
 
-    def score(postprocess: Postprocess) -> Evaluation:
+    def score(postprocess: Postprocess, rules: Rules = rules) -> Evaluation:
         tuned = System(system.output).with_defaults(postprocess, system.gate)
         return scorer.score(search.aligned, tuned, rules, name)
 
     try:
-        before = score(system.postprocess)
+        before = score(system.postprocess, replace(rules, threshold_rule=search.threshold_rule))
     except InputError:  # The scores do not fit the default threshold, or `score` raises again.
         before = None
     untuned = before.value(rules.rank_by) if before else np.nan
     estimates = {method: search.cross_validate(method) for method in search.settings}
+    # Thresholds that a rule selects are optimistic too, so they are compared on held-out clips.
+    untuned_estimate = estimates.pop("none", untuned)
     for method in sorted(estimates, key=lambda method: -sign * estimates[method]):
         chosen = search.select(method)
         after = score(chosen)
@@ -184,16 +187,19 @@ def _conclude(search: Search, scorer: Scorer, name: str) -> Tuning:
             estimate = estimates[method]
             break
     else:
-        method, rule, estimate = "none", None, untuned
-        chosen = Postprocess(system.postprocess.threshold, 1 if search.aligned.scores else None)
+        method, rule, estimate = "none", search.threshold_rule, untuned_estimate
+        threshold = (before if before and rule else system).postprocess.threshold
+        chosen = Postprocess(threshold, 1 if search.aligned.scores else None)
         after = score(chosen)
         after.notices.append("No tuning was as good as the untuned system, so that is kept.")
 
-    if sign * estimate < sign * untuned:
+    if sign * estimate < sign * untuned_estimate:
         after.notices.append(
             "The cross-validated value is worse than the untuned one, so this tuning may not help "
             "on new data."
         )
+    if before and rules.rank_by.startswith("macro."):
+        after.notices += _describe_unequal_classes(before, after)
     if rule:
         after.notices += [*describe_untuned_classes(after, rule), *_describe_few_hits(after)]
     table = _tabulate_classes(chosen, before, after, search.measure, has_evidence=bool(rule))
@@ -209,6 +215,22 @@ def _conclude(search: Search, scorer: Scorer, name: str) -> Tuning:
         method,
         estimates,
     )
+
+
+def _describe_unequal_classes(before: Evaluation, after: Evaluation) -> Iterator[str]:
+    """Point out if a class enters the macro average only before tuning, or only after it."""
+    rank_by = after.rules.rank_by
+    measure = rank_by.removeprefix("macro.")
+    values = pd.DataFrame(
+        [before.by_class(measure), after.by_class(measure)], columns=after.classes
+    )
+    if unequal := sorted(values.columns[values.count() == 1]):
+        first, second = (format_value(rank_by, mean) for mean in values.dropna(axis=1).mean(axis=1))
+        yield (
+            f"Only one of the averages before and after tuning includes {listed(unequal)}, because "
+            "a class with neither reference events nor detections is left out. Over the same "
+            f"classes, they are {first} and {second}."
+        )
 
 
 def _describe_few_hits(evaluation: Evaluation) -> Iterator[str]:

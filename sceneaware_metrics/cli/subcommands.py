@@ -84,7 +84,7 @@ def check(
                 "median for median filters, boxes for sound event bounding boxes, or auto (the "
                 "default) to choose by cross-validation.",
             ),
-            *make_flags("try_filters", "incidence", "preset", "clips"),
+            *make_flags("try_filters", "incidence", "preset", "clips", "jobs"),
             make_flag("--output -o", "FILE.json", "Write the post-processing, for --postprocess."),
         ],
         **flags.SCORING_GROUPS,

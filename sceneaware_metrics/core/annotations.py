@@ -212,3 +212,19 @@ def hash_annotations(table: Annotations) -> str:
     clips, labels = sorted(set(map(str, stems))), sorted(set(table.labels))
     rows = index_names(map(str, stems), clips), index_names(table.labels, labels)
     return digest([labels, hash_events(table.events.renumber(*rows))])
+
+
+def hash_named_events(table: Annotations) -> list[int]:
+    """Hash each event with the names of its clip and class, to recognise it in another table.
+
+    The hashes are sorted, and are small enough for JSON. Tags get none, because those of unrelated
+    clips with names such as "0" and "1" are often equal.
+    """
+    if table.untimed:
+        return []
+    stems = [path_parts(clip)[-1:] for clip in table.clips]
+    numbers = (
+        np.array([int(digest(name), 16) for name in names], np.int64)
+        for names in (stems, table.labels)
+    )
+    return list(map(int, hash_rows(table.events.renumber(*numbers)) >> np.uint64(11)))

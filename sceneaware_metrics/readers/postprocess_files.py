@@ -6,6 +6,7 @@ their origin. Version 3 adds boxes, and may hold one such entry for each of seve
 
 import re
 from collections.abc import Mapping
+from operator import index
 from typing import Any, NamedTuple
 
 from ..core.boxes import Boxes
@@ -35,6 +36,13 @@ class PostprocessOrigin(NamedTuple):
     gated: bool = False
     fallback: float | None = None
     """If the thresholds were tuned: the threshold of a class that did not occur."""
+    boxed: bool = False
+    undetected: tuple[str, ...] = ()
+    """The classes for which the selected thresholds detected nothing."""
+    tuned_for: str = ""
+    """The ranking value that `tune` was given."""
+    event_sample: tuple[int, ...] = ()
+    """The hashes of a few of the reference events that `tune` was given."""
 
 
 def read_postprocess(data: Any) -> dict[str, Any]:
@@ -75,7 +83,19 @@ def _read_entry(
     if not all(isinstance(number, float | int | None) for number in (hop, fallback)):
         raise InputError(f"{path}: the hop and the fallback must be numbers.")
     smoothing, gated = str(content.get("smoothing", 1)), bool(content.get("gated"))
-    origin = PostprocessOrigin(signature, criterion, picked_on, hop, smoothing, gated, fallback)
+    origin = PostprocessOrigin(
+        signature,
+        criterion,
+        picked_on,
+        hop,
+        smoothing,
+        gated,
+        fallback,
+        boxed=bool(content.get("boxed")),
+        undetected=tuple(map(str, content.get("undetected", ()))),
+        tuned_for=str(content.get("tuned_for", "")),
+        event_sample=tuple(map(index, content.get("event_sample", ()))),
+    )
     return {
         "threshold": thresholds,
         "median_filter": content.get("median_filters"),

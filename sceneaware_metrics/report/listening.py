@@ -124,9 +124,15 @@ class AudioFolder:
         return samples * (_PEAK_LEVEL / (np.abs(samples).max() or 1)), rate
 
     def list_notices(self) -> list[str]:
-        """Name the clips that had no audio, if there were any."""
-        clips = self.problems
-        return [f"No audio for {counted(len(clips), 'clip')}: {listed(clips)}."] if clips else []
+        """Name the clips whose file was not found, and those whose file could not be read."""
+        groups: dict[str, list[str]] = {}
+        for clip in list(self.problems):
+            problem = "Unreadable or too short audio" if self.find(clip) else "No audio"
+            groups.setdefault(problem, []).append(clip)
+        return [
+            f"{problem} for {counted(len(clips), 'clip')}: {listed(clips)}."
+            for problem, clips in groups.items()
+        ]
 
 
 class Excerpts:

@@ -21,6 +21,7 @@ from .markup import Section, to_latex, to_markdown, to_page, to_text
 from .titles import format_counting_criterion
 
 if TYPE_CHECKING:
+    from ..scoring.rules import Rules
     from .leaderboard import Leaderboard, Ranking
     from .result import Result
 
@@ -138,6 +139,8 @@ def to_selection_table(errors: pd.DataFrame, find_file: Callable[[str], object])
             "Annotation": errors["class"],
         }
     ).join(errors.drop(columns=["clip", "class", "onset", "offset"]).rename(columns=str.capitalize))
+    if "Score" in table:  # Raven shows every digit.
+        table["Score"] = [float(f"{score:.6g}") for score in table["Score"]]
     # Raven knows no quoting, so a name cannot keep a tab or a line break.
     table = table.replace(r"[\t\r\n]", " ", regex=True)
     return to_csv(table, sep="\t", quoting=csv.QUOTE_NONE, quotechar=None)
@@ -167,6 +170,7 @@ def result_to_dict(result: Result, is_streamed: bool = False) -> Record:
         "system": result.system,
         "run": result.run,
         "preset": result.preset.name,
+        "modified": result.rules.modification,
         "signature": result.signature,
         **_to_record({"value": result.value, "f_without_severe": result.f_without_severe}),
         **{name: _to_record(getattr(result, name)) for name in AVERAGES},
@@ -258,6 +262,11 @@ def tabulate_leaderboard(board: Leaderboard, format: str) -> pd.DataFrame:
     return _tabulate_long(board.rankings)
 
 
+def mark_if_modified(table: pd.DataFrame, rules: Rules) -> pd.DataFrame:
+    """Add the column `modified` with the reason, if options changed the preset or the reference."""
+    return table.assign(modified=rules.modification) if rules.modification else table
+
+
 def _tabulate_long(rankings: Iterable[Ranking]) -> pd.DataFrame:
     """Build a row per preset and system."""
     rows = [row for ranking in rankings for row in _list_systems(ranking)]
@@ -293,7 +302,8 @@ def _list_systems(ranking: Ranking) -> list[Record]:
     for column in rules.by:
         for value, table in ranking.break_down(column).groupby(level=0, sort=False):
             extras = extras.join(table.droplevel(0).add_prefix(f"{column}={value}_"))
-    rows = to_records(ranking.table.join(extras.dropna(axis=1, how="all"), on="system"))
+    joined = ranking.table.join(extras.dropna(axis=1, how="all"), on="system")
+    rows = to_records(mark_if_modified(joined, rules))
     for row in rows:
         signatures = [run.evaluation.signature for run in ranking.runs[row["system"]]]
         row["average"], row["counted_by"] = (
@@ -330,5 +340,5 @@ def _tabulate_result(result: Result) -> pd.DataFrame:
         pd.DataFrame([*overall.values()]).assign(scope=[*overall]),
         *(rows.reset_index().assign(scope=scope) for scope, rows in details.items() if len(rows)),
     ]
-    table = pd.concat(tables)
+    table = mark_if_modified(pd.concat(tables), result.rules)
     return table.assign(system=result.system, preset=result.preset.name, signature=result.signature)

@@ -28,6 +28,7 @@ from .export import (
     RANK_COLUMNS,
     RANKING_COLUMNS,
     leaderboard_to_dict,
+    mark_if_modified,
     render_sections,
     stream_json,
     tabulate_leaderboard,
@@ -248,7 +249,8 @@ class Ranking:
         )
         table = pd.DataFrame(np.vstack([rows, by_class]), columns=DIFFERENCE_COLUMNS[4:])
         table["class"] = pd.Series([None, *labels], dtype=object)
-        return table.assign(preset=self.name, system=system, against=against)[DIFFERENCE_COLUMNS]
+        table = table.assign(preset=self.name, system=system, against=against)[DIFFERENCE_COLUMNS]
+        return mark_if_modified(table, self.rules) if self.runs else table
 
     def _estimate_class(self, system: str, label: str) -> Estimate:
         name = f"class.{label}.{self.measure}"

@@ -302,10 +302,11 @@ def _describe_criterion(ranking: Ranking) -> str:
             for name, weight in ranking.weights.items()
         )
         return f"{' + '.join(terms)}, as fractions"
-    criterion, threshold_rule = ranking.rules.criterion, ranking.rules.threshold_rule
-    if threshold_rule and not is_threshold_free(ranking.rank_by):
-        return f"{criterion}, at each class's {threshold_rule} threshold, chosen on this data"
-    return str(criterion)
+    rules = ranking.rules
+    text = str(rules.criterion)
+    if rules.threshold_rule and not is_threshold_free(ranking.rank_by):
+        text += f", at each class's {rules.threshold_rule} threshold, chosen on this data"
+    return f"{text}, after {rules.reference_change}" if rules.reference_change else text
 
 
 def _mark_system(system: str, rankings: Sequence[Ranking]) -> str:

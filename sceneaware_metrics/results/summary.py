@@ -94,6 +94,8 @@ def _describe_heading(result: Result) -> Section:
     if reference.scenes:
         sizes.append(counted(len(reference.scenes), "scene"))
     lines = [f"{', '.join(sizes)}; {signature.settings}"]
+    if change := result.rules.reference_change:
+        lines.append(f"{change.capitalize()}.")
     # Thresholds alone need no line, because the title of the first table gives them.
     if not result.thresholds or signature.system.keys() - {"threshold"}:
         if postprocessing := describe_postprocessing([result]):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.annotations import hash_rows
+from ..core.annotations import hash_named_events, hash_rows
 from ..core.arrays import Array
 from ..core.counts import HIT, Counts, Truth
 from ..core.events import MICROSECONDS as SECOND
@@ -21,6 +21,7 @@ from ..core.tracks import DEFAULT_THRESHOLD
 from ..criteria import Segment
 from ..criteria.curves import ThresholdRule
 from ..errors import InputError, counted, listed, option, quoted
+from ..readers import PostprocessOrigin
 from .alignment import Aligned
 from .detection import Detector
 from .evaluation import THRESHOLD_RULE_NOTICE, Evaluation, summarize_by_class
@@ -206,15 +207,12 @@ def describe_evaluation(evaluation: Evaluation, system: System) -> Iterator[str]
         if lacking := [label for label in thresholds if normalize_name(label) not in named]:
             yield (
                 f"There is no threshold for {listed(lacking)}. Only their rows above "
-                f"{thresholds[lacking[0]]:g} count."
+                f"{thresholds[lacking[0]]:g} count, so they may not be detected at all."
             )
-    if "tuned_on" in evaluation.system_fields:
-        yield (
-            "The post-processing was tuned on this same reference, so these scores are optimistic "
-            "for new data."
-        )
-    if evaluation.sweepable:
-        yield from _compare_with_tuning(system, rules)
+    if origin := system.postprocess.origin:
+        yield from _check_tuning_set(evaluation, origin)
+        if evaluation.sweepable:
+            yield from _compare_with_tuning(system, origin, rules)
     # Short detections from frame scores call for smoothing, not for another criterion.
     has_fixed_lengths = rules.criterion.needs_times and not 0 < (evaluation.hop or 0) < 1
     if evaluation.counts and evaluation.detections and has_fixed_lengths:
@@ -231,16 +229,14 @@ def describe_evaluation(evaluation: Evaluation, system: System) -> Iterator[str]
 
 
 def describe_untuned_classes(evaluation: Evaluation, rule: ThresholdRule) -> Iterator[str]:
-    """Name the classes that have no hits at the thresholds that the rule selected."""
-    thresholds = evaluation.postprocess.threshold
-    assert isinstance(thresholds, Mapping)
-    hits = dict(zip(evaluation.classes, evaluation.totals.by_class["tp"], strict=True))
-    untuned = [label for label in thresholds if not hits[label]]
+    """Name the classes that are not detected at the thresholds that the rule selected."""
+    untuned = evaluation.list_undetected_classes()
     if untuned and rule.at_least is None:
         yield (
             f"No threshold gives a hit for {listed(untuned)}"
-            f"{', or too few to improve the ranking value' if rule.micro else ''}. Their "
-            f"threshold is {DEFAULT_THRESHOLD}, or their highest score if that is more."
+            f"{', or too few to improve the ranking value' if rule.micro else ''}. These classes "
+            "will not be detected, unless a score in new data is higher than "
+            f"{DEFAULT_THRESHOLD} and than all their scores here."
         )
     elif untuned:
         yield (
@@ -274,19 +270,51 @@ def _check_event_lengths(
         )
 
 
-def _compare_with_tuning(system: System, rules: Rules) -> Iterator[str]:
+def _check_tuning_set(evaluation: Evaluation, origin: PostprocessOrigin) -> Iterator[str]:
+    """Point out if the tuning set overlaps with the reference, or gave no hits for its classes."""
+    sample = set(origin.event_sample)
+    if "tuned_on" in evaluation.system_fields:
+        yield (
+            "The post-processing was tuned on this same reference, so these scores are optimistic "
+            "for new data."
+        )
+    elif sample and sample.intersection(hash_named_events(evaluation.reference.annotations)):
+        yield (
+            "The post-processing was tuned on a set that shares events with this reference, so "
+            "these scores may be optimistic for new data."
+        )
+    if origin.undetected and not evaluation.rules.threshold_rule:
+        undetected = set(map(normalize_name, origin.undetected))
+        annotated = (evaluation.classes[label] for label in set(evaluation.truth.events.label))
+        if lost := sorted(name for name in annotated if normalize_name(name) in undetected):
+            yield (
+                f"The reference has events of {listed(lost)}, but tuning switched these classes "
+                "off. They will not be detected, unless a score is higher than all those in "
+                "tuning. Tune on a set with more of their events."
+            )
+
+
+def _compare_with_tuning(system: System, origin: PostprocessOrigin, rules: Rules) -> Iterator[str]:
     """Point out where stored post-processing is used differently from how it was tuned."""
-    if not (origin := system.postprocess.origin):
-        return
     if origin.criterion != str(rules.criterion):
         yield (
             f"The post-processing was tuned under another criterion, {origin.criterion}, and may "
             f"not suit {rules.title or rules.criterion}."
         )
+    elif origin.tuned_for not in ("", rules.rank_by):
+        yield (
+            f"The post-processing was tuned for {origin.tuned_for}, but the ranking value here is "
+            f"{rules.rank_by}. Give the same {option('rank_by')} for tuning and for scoring."
+        )
     filters = system.postprocess.median_filter or 1
     smoothing = summarize_by_class(filters) if isinstance(filters, Mapping) else str(filters)
-    if origin.smoothing != smoothing:
-        yield f"The thresholds were tuned with another median filter: {origin.smoothing}."
+    if origin.boxed and not system.postprocess.boxes:
+        yield (
+            "The thresholds were tuned for bounding boxes, but the boxes are not applied, because "
+            "the given median filter replaces them. Leave the filter out, or tune again with it."
+        )
+    elif origin.smoothing != smoothing:
+        yield "The thresholds were tuned with another median filter, and may not suit this one."
     if origin.picked_on and origin.gated != (system.gate is not None):
         then, now = ("with", "without") if origin.gated else ("without", "with")
         yield f"The post-processing was tuned {then} a gate, and is used {now} one."

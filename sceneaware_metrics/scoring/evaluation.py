@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..core.annotations import digest
+from ..core.annotations import digest, hash_named_events
 from ..core.arrays import Array
 from ..core.counts import FALSE_ALARM, MISS, Counts, Severity, Totals, Truth
 from ..core.events import MICROSECONDS, NO_EVENTS, Events
@@ -32,6 +32,7 @@ from .rules import PER_CLIP, Rules
 THRESHOLD_RULE_NOTICE = "Each class's threshold is the one with the"
 EXCERPTS_PER_OUTCOME = {FALSE_ALARM: 6, MISS: 4}
 EXCERPT_CONTEXT, LONGEST_EXCERPT = 2 * MICROSECONDS, 10 * MICROSECONDS
+SAMPLED_EVENTS = 20
 KEPT_ROWS_PER_COUNT = 4
 """A table about as large as its counts is kept, because most rankings never read errors' scores."""
 
@@ -205,6 +206,12 @@ class Evaluation:
         by_class = applied if isinstance(applied, dict) else {}
         return np.array([by_class.get(name, -np.inf) for name in self.classes])
 
+    def list_undetected_classes(self) -> list[str]:
+        """List the classes that have a threshold, but neither hits nor false positives."""
+        is_detected = self.by_class("tp") + self.by_class("fp") > 0
+        is_undetected = ~is_detected & (self.list_thresholds() > -np.inf)
+        return sorted(self.classes[label] for label in is_undetected.nonzero()[0])
+
     @property
     def sweepable(self) -> Detector | None:
         """The detector, if it has scores or confidences whose thresholds can be swept."""
@@ -349,7 +356,12 @@ class Evaluation:
             summarize_by_class(filters) if isinstance(filters, dict) else "1",
             "gate" in self.system_fields,
             rule and rule.fallback,
+            boxed=bool(postprocess.boxes),
+            undetected=tuple(self.list_undetected_classes() if rule else ()),
         )
+        if is_tuned:
+            sample = hash_named_events(self.reference.annotations)[:SAMPLED_EVENTS]
+            origin = origin._replace(tuned_for=self.rules.rank_by, event_sample=tuple(sample))
         return replace(postprocess, origin=origin)
 
     def release_scores(self) -> None:

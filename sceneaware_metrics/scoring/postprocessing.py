@@ -126,12 +126,12 @@ class Postprocess:
         uses_other = self.threshold is None or (
             shaping is other and (other.median_filter or other.boxes)
         )
-        return Postprocess(
-            other.threshold if self.threshold is None else self.threshold,
-            shaping.median_filter,
-            self.origin or (other.origin if uses_other else None),
-            shaping.boxes,
-        )
+        threshold, origin = self.threshold, other.origin if uses_other else None
+        if threshold is None:
+            threshold = other.threshold
+        elif origin:  # The other's thresholds are replaced, so they switch off no class.
+            origin = origin._replace(undetected=())
+        return Postprocess(threshold, shaping.median_filter, self.origin or origin, shaping.boxes)
 
     def for_preset(self, name: str | None) -> Postprocess:
         """Return the entry for a preset, if there are several. Otherwise return this one."""
@@ -231,8 +231,9 @@ def _name_filters(
 
 
 def count_filter_frames(seconds: float, hop: float) -> int:
-    """Return the odd number of frames that is nearest to a duration."""
-    return 2 * int(seconds / (hop or 1) / 2) + 1
+    """Return the odd number of frames that is nearest to a duration. A tie gives the larger."""
+    frames = round(seconds / (hop or 1), 3)  # so that rounding errors do not decide a tie
+    return 2 * int(frames / 2) + 1
 
 
 def _check_filters(given: Any) -> Any:

@@ -20,7 +20,7 @@ import numpy as np
 
 from ..core.annotations import Annotations
 from ..core.clips import NO_CLIPS, Clips, check_scene_pattern
-from ..core.events import MAX_SECONDS, to_microseconds
+from ..core.events import MAX_SECONDS, MICROSECONDS, to_microseconds
 from ..core.measures import AREAS, AVERAGES, PSDS_VALUES, RATES
 from ..core.scores import check_median_filter
 from ..criteria import CRITERIA, PSDS, Criterion, Segment
@@ -449,12 +449,25 @@ class Rules:
         return self.rank_by.rpartition(".")[0] or "micro"
 
     @property
+    def reference_change(self) -> str | None:
+        """A clause that says how the reference's events were changed, if they were."""
+        if self.merge_gap is None:
+            return None
+        seconds = self.merge_gap / MICROSECONDS
+        return f"the reference's events were merged across gaps of up to {seconds:g} s"
+
+    @property
+    def modification(self) -> str | None:
+        """Why the result is not comparable with a challenge's, if the options changed its rules."""
+        is_overridden = PRESETS.get(str(self.preset.name), self.preset) != self.preset
+        overridden = "options override the preset's settings" if is_overridden else None
+        return self.reference_change or overridden
+
+    @property
     def title(self) -> str | None:
         """The preset's name, marked as modified if options override the challenge's settings."""
         name = self.preset.name
-        # Merging gaps changes the reference, so the result is no longer that of the challenge.
-        is_official = PRESETS.get(str(name)) == self.preset and self.merge_gap is None
-        return name if is_official or name not in PRESETS else f"{name}, modified"
+        return f"{name}, modified" if self.modification and name in PRESETS else name
 
 
 PARAMETERS = {name: field for kind in CRITERIA.values() for name, field in kind.keywords().items()}

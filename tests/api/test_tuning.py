@@ -11,7 +11,10 @@ import pytest
 from scenarios import LABELS, described, simulated_system, simulated_truth, table
 
 import sceneaware_metrics as sam
+from sceneaware_metrics.analysis.tuning import METHODS
 from sceneaware_metrics.core.measures import is_threshold_free, lower_is_better
+from sceneaware_metrics.readers import PostprocessOrigin
+from sceneaware_metrics.results.export import FORMATS
 from sceneaware_metrics.scoring.rules import RANKING_VALUES
 from sceneaware_metrics.streaming import reducer
 
@@ -263,7 +266,7 @@ TUNABLE = ("f_score", "hm", "iou", "error_rate", "auroc", "average_precision", "
 
 
 @pytest.mark.parametrize("rank_by", RANKING_VALUES)
-def test_tuning_never_makes_the_ranking_value_worse(rank_by):
+def test_tuning_never_makes_the_ranking_value_worse(rank_by, monkeypatch):
     seed = RANKING_VALUES.index(rank_by)
     ref, scores = simulate(seed, clips=3, learnt=seed % 3)
     clips = pd.DataFrame({"filename": scores.clips, "scene_label": [*"xyx"], "duration": 4.5})
@@ -275,9 +278,16 @@ def test_tuning_never_makes_the_ranking_value_worse(rank_by):
         with pytest.raises(sam.SettingError, match="is not offered"):
             sam.tune(ref, scores, try_filters=[1], **options)
         return
-    cases = [(scores, {}), (scores, {"try_filters": [31]})]
+    # Fewer settings are quicker, and make it more likely that all of them are bad.
+    monkeypatch.setattr("sceneaware_metrics.analysis.tuning.BOX_SECONDS", [(0, 0.32), (1.3, 2.4)])
+    monkeypatch.setattr("sceneaware_metrics.analysis.tuning.FILTER_SECONDS", [])
+    rule = {"threshold": ["best", "best-hm"][seed % 2]}
+    cases = [(scores, {"method": "auto"}), (scores, {"method": "boxes"})]
+    cases += [(scores, {"method": "median", "try_filters": [31]})]
+    cases += [(scores, rule | search) for _, search in cases]
     if not is_threshold_free(rank_by):
-        cases += [(with_confidences(scores), {}), (scores, {"threshold": 0.4, "try_filters": [9]})]
+        cases += [(with_confidences(scores), search) for search in ({}, rule)]
+        cases += [(scores, {"threshold": 0.4, "try_filters": [9]})]
     sign = -1 if lower_is_better(rank_by) else 1
     for system, search in cases:
         tuning = sam.tune(ref, system, **options, **search)
@@ -285,6 +295,28 @@ def test_tuning_never_makes_the_ranking_value_worse(rank_by):
         tuned = sam.evaluate(ref, system, **options, postprocess=tuning)
         assert (tuning.before, tuning.after) == (untuned.value, tuned.value)
         assert sign * tuned.value >= sign * untuned.value
+
+
+@pytest.mark.parametrize(
+    "search", [{"try_filters": [31]}, *({"method": m} for m in METHODS)], ids=str
+)
+@pytest.mark.parametrize(
+    "options", [{"preset": "dcase2023-task4b"}, {"threshold": "best"}], ids=str
+)
+def test_tuning_starts_from_the_thresholds_that_a_rule_selects(options, search):
+    # Only a threshold from 0.19 to 0.2 finds the events, and the long filter removes them.
+    clips, frames = [*"abcd"], [[0.05]] * 10 + [[0.2]] * 10 + [[0.05]] * 2 + [[0.19]] * 18
+    given = [(c, 1, 2, "dog") for c in clips], sam.Scores([frames] * 4, clips, ["dog"], hop=0.1)
+    tuning = sam.tune(*given, **options, **search)
+    assert (tuning.before, tuning.after, tuning.cross_validated) == (1, 1, 1)
+    assert sam.evaluate(*given, postprocess=tuning).value == 1
+
+
+def test_thresholds_that_a_rule_selects_are_cross_validated_before_tuning_too():
+    tuning = sam.tune(*simulate(0), threshold="best", segment_length=0.25, try_filters=[1])
+    assert tuning.cross_validated < tuning.before == tuning.after
+    assert [*tuning.methods] == ["median"]
+    assert not [notice for notice in tuning.notices if "may not help" in notice]
 
 
 def tune_without_each_group(ref, scores, groups, **options):
@@ -445,7 +477,7 @@ def test_a_file_of_version_2_opens_whole(tmp_path):
     (tmp_path / "post.json").write_text(json.dumps(content))
     loaded = sam.Postprocess.load(tmp_path / "post.json")
     assert (loaded.threshold, loaded.median_filter, loaded.boxes) == ({"A": 0.4}, {"A": 3}, None)
-    assert loaded.origin._asdict() == origin | {"fallback": 0.5}
+    assert loaded.origin == PostprocessOrigin(**origin, fallback=0.5)
 
 
 @pytest.mark.parametrize("content", [{"presets": [1]}, {"presets": {"a": 1}}, {"boxes": {"A": 1}}])
@@ -509,7 +541,7 @@ def test_the_command_tunes_several_presets_into_one_table(cli, tmp_path):
         frames.to_csv(f"scores/{clip}.csv", index=False)
     given = ["--ref", "ref.csv", "--scores", "scores", "--preset", "dcase2018-task4"]
     given += ["--preset", "dcase2017-task3"]
-    tuned = cli("tune", *given, "--method", "boxes", "-o", "post.json").out
+    tuned = cli("tune", *given, "--method", "boxes", "--jobs", "1", "-o", "post.json").out
     results = cli(*given, "--postprocess", "post.json", "--format", "json").json["results"]
     assert f"{100 * results[0]['value']:.2f} after" in tuned
     assert f"{results[1]['value']:.4f} after" in tuned
@@ -521,6 +553,94 @@ def test_a_result_with_merged_gaps_does_not_bear_the_challenge_s_name():
     assert "(dcase2018-task4)" in repr(sam.evaluate(events, events, preset="dcase2018-task4"))
     merged = sam.evaluate(events, events, preset="dcase2018-task4", merge_gap=0.5)
     assert "(dcase2018-task4, modified)" in repr(merged)
+
+
+@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize(("systems", "presets"), [("a", 1), ("ab", 1), ("ab", 2)])
+def test_every_format_says_that_the_reference_was_merged(format, systems, presets):
+    events = [("a", 0, 1, "dog"), ("a", 1.2, 2, "dog")]
+    preset = ["dcase2018-task4", "dcase2017-task3"][:presets]
+    for gap in (None, 0.5):
+        board = sam.compare(events, dict.fromkeys(systems, events), preset=preset, merge_gap=gap)
+        text = " ".join(board.render(format).split())
+        assert ("modified" in text.replace('"modified": null', "")) == bool(gap)
+        assert ("events were merged across gaps of up to 0.5 s" in text) == bool(gap)
+    assert {result["preset"] for result in json.loads(board.render("json"))["results"]} == {*preset}
+
+
+def test_differences_say_that_options_changed_the_preset():
+    systems = dict.fromkeys("ab", REF)
+    board = sam.compare(REF, systems, preset="dcase2018-task4", collar=1, force=True)
+    assert {*board.differences("a")["modified"]} == {"options override the preset's settings"}
+
+
+def count_notices(result, words):
+    return sum(words in notice for notice in result.notices)
+
+
+DOG = [("a", 0, 1, "dog")]
+DOG_AND_CAT = sam.Scores([[[0.9, 0.1], [0.1, 0.8]]], ["a"], ["dog", "cat"], hop=1)
+
+
+def test_a_class_that_tuning_switches_off_is_named_when_tuning_and_when_scoring(tmp_path):
+    tuning = sam.tune(DOG, DOG_AND_CAT, try_filters=[1])
+    assert count_notices(tuning, "These classes will not be detected") == 1
+    tuning.save(file := tmp_path / "post.json")
+    assert json.loads(file.read_text())["undetected"] == ["cat"]
+    ref = [*DOG, ("a", 1, 2, "cat")]
+    result = sam.evaluate(ref, DOG_AND_CAT, postprocess=file)
+    assert result.by_class["tp"].to_dict() == {"cat": 0, "dog": 1}
+    assert count_notices(result, "'cat', but tuning switched these classes off. They will not") == 1
+    for events, threshold in (DOG, None), (ref, 0.5), (ref, "best"):
+        result = sam.evaluate(events, DOG_AND_CAT, postprocess=file, threshold=threshold)
+        assert not count_notices(result, "switched")
+
+
+def test_a_gain_from_averaging_over_fewer_classes_is_pointed_out():
+    tuning = sam.tune(DOG, DOG_AND_CAT, rank_by="macro.f_score", try_filters=[1])
+    assert (tuning.before, tuning.after) == (0.5, 1)
+    (notice,) = (notice for notice in tuning.notices if "tuning includes 'cat'" in notice)
+    assert notice.endswith("Over the same classes, they are 100.00 and 100.00.")
+    assert not count_notices(sam.tune(DOG, DOG_AND_CAT, try_filters=[1]), "same classes")
+
+
+def test_scoring_by_another_ranking_value_than_in_tuning_is_noticed(tmp_path):
+    sam.tune(DOG, DOG_AND_CAT, threshold="best").save(file := tmp_path / "post.json")
+    result = sam.evaluate(DOG, DOG_AND_CAT, postprocess=file)
+    assert count_notices(result, "tuned for macro.f_score, but the ranking value here is micro.f_")
+    result = sam.evaluate(DOG, DOG_AND_CAT, postprocess=file, rank_by="macro.f_score")
+    assert not count_notices(result, "tuned for")
+
+
+def test_a_median_filter_that_replaces_tuned_boxes_is_noticed(boxed, tmp_path):
+    ref, scores, _, tuning = boxed
+    tuning.save(file := tmp_path / "post.json")
+    for length in (None, 5):
+        result = sam.evaluate(
+            ref, scores, preset=PRESETS[1], postprocess=file, median_filter=length
+        )
+        assert count_notices(result, "the boxes are not applied") == bool(length)
+        assert not count_notices(result, "another median filter")
+
+
+def test_a_reference_that_overlaps_with_the_tuning_set_is_noticed(tmp_path):
+    ref, scores = simulate(0)
+
+    def select(rows):
+        part = scores.select(rows)
+        return ref[ref.filename.isin(part.clips)], part
+
+    sam.tune(*select(range(6)), try_filters=[1]).save(file := tmp_path / "post.json")
+    for rows, notices in (range(1, 6), 1), (range(3, 10), 1), (range(6, 10), 0), (range(6), 0):
+        result = sam.evaluate(*select(rows), postprocess=file)
+        assert count_notices(result, "shares events with this reference") == notices
+
+
+def test_a_filter_of_an_even_number_of_frames_in_seconds_gets_one_more():
+    scores = sam.Scores([np.full((20, 1), 0.9)], ["a"], ["dog"], hop=0.1)
+    for frames in range(2, 16, 2):
+        result = sam.evaluate(DOG, scores, median_filter=f"{frames / 10}s")
+        assert result.postprocess.median_filter == {"dog": frames + 1}
 
 
 def test_a_given_threshold_of_zero_is_shown():

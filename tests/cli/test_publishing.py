@@ -99,6 +99,13 @@ def test_a_notice_says_how_to_get_the_scores_of_a_large_folder(cli, monkeypatch)
     assert pd.read_csv("e.csv")["score"].notna().all()
 
 
+def test_a_selection_table_has_scores_of_six_digits(cli):
+    Path("r.csv").write_text("filename,onset,offset,label\na.wav,0,1,dog\n")
+    Path("e.csv").write_text("filename,onset,offset,label,confidence\na.wav,2,3,dog,0.122480451421")
+    cli("--ref", "r.csv", "--est", "e.csv", "--errors", "e.selections.txt")
+    assert pd.read_csv("e.selections.txt", sep="\t", dtype=str)["Score"][0] == "0.12248"
+
+
 def test_a_selection_table_leads_raven_to_the_audio(cli):
     Path("audio/site").mkdir(parents=True)
     soundfile.write("audio/site/a.flac", np.zeros(800), 8000)

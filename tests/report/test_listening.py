@@ -161,6 +161,16 @@ def test_missing_audio_is_named_and_the_rest_is_drawn(make_excerpts, root, clip,
     assert (excerpt.audio, len(excerpt.svg.axes)) == ("", 1)
 
 
+def test_missing_and_unreadable_audio_get_separate_notices(root, tmp_path):
+    (root / "text.wav").write_text("not audio")
+    result = sam.evaluate([("text.wav", 0, 1, "dog"), ("absent.wav", 0, 1, "dog")], [])
+    with pytest.warns(sam.InputWarning) as caught:
+        write_report(result, tmp_path / "page.html", audio_root=root)
+    text = " ".join(str(warning.message) for warning in caught)
+    assert "No audio for 1 clip: 'absent.wav'." in text
+    assert "Unreadable or too short audio for 1 clip: 'text.wav'." in text
+
+
 def test_the_page_holds_its_audio_keeps_names_as_text_and_is_reproducible(root, tmp_path):
     name = "<script>{x}$"
     result = sam.evaluate([("a.wav", 3, 4, name), (f"{name}.wav", 0, 1, name)], [], name=name)
