@@ -254,9 +254,8 @@ def _check_filter(length: Any) -> int | str:
         if not match[1]:
             return match[0]
         length = int(length)
-    check_median_filter(
-        length, ". The option also takes seconds, such as '0.45s', or one per class"
-    )
+    alternatives = ". The option also takes seconds, such as '0.45s', or one per class"
+    check_median_filter({"length": length}, alternatives)  # wrapped, so that a mapping is refused
     return int(length)
 
 

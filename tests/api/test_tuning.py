@@ -531,6 +531,8 @@ def test_median_filters_that_do_not_fit_the_classes_are_refused():
         sam.evaluate(REF, SYSTEM.scores, median_filter=[3, 5, 7], map_labels={"B": "A"}, **RULES)
     with pytest.raises(sam.SettingError, match=r"also takes seconds, such as '0\.45s'"):
         sam.evaluate(REF, SYSTEM.scores, median_filter=0.45, **RULES)
+    with pytest.raises(sam.SettingError, match="needs an odd number of frames"):
+        sam.Postprocess(median_filter={"A": {}})
 
 
 def test_the_command_tunes_several_presets_into_one_table(cli, tmp_path):
