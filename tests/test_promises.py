@@ -56,10 +56,10 @@ def within(old, new):
 
 def test_a_result_has_all_that_it_had(cli):
     rules = ["--clips", CLIPS, "--incidence", "tut", "--preset", "psds2"]
-    assert within(
-        stored("result.json"),
-        cli("--ref", REF, "--scores", SCORES, *rules, "--format", "json").json,
-    )
+    old = stored("result.json")
+    for entry in (*old["results"], *old["ranking"]):
+        entry["system"] = "examples/scores"  # a documented change of release 0.3.0
+    assert within(old, cli("--ref", REF, "--scores", SCORES, *rules, "--format", "json").json)
 
 
 def test_a_graded_incidence_of_version_2_opens_and_is_written_as_it_was():

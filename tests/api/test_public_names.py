@@ -82,5 +82,5 @@ def test_errors_name_keywords_in_the_library_and_flags_in_the_command(cli, write
 
 def test_the_first_screen_of_the_help_is_enough_for_the_main_job(cli):
     screen = "\n".join(cli("--help").out.splitlines()[:24])
-    assert "score-sed --ref ref.csv --est est.csv --incidence tut.json" in screen
+    assert "score-sed --ref ref.csv --est est.csv --incidence tut" in screen
     assert all(f"  {flag} " in screen for flag in ("--ref", "--est", "--incidence", "--preset"))

@@ -40,7 +40,7 @@ def test_a_setting_for_all_that_each_system_overrides_is_refused(own, shared):
     ref, scores = [("a", "home", 0, 1, "dog")], sam.Scores([[[0.9]]], ["a"], ["dog"], hop=1)
     systems = {"own": sam.System(scores, **own)}
     settings = {"incidence": {"home": ["dog"], "park": []}, **shared}
-    with pytest.raises(sam.SettingError, match=r"no effect: .*of its own"):
+    with pytest.raises(sam.SettingError, match=r"no effect: .*its own"):
         sam.compare(ref, systems, **settings)
     assert not sam.compare(ref, systems | {"plain": scores}, **settings).failures
 

@@ -53,7 +53,7 @@ def scores():
 
 
 @pytest.fixture(scope="session")
-def sweepable(ref, scores, options):
+def swept(ref, scores, options):
     return sam.psds(ref, scores, sam.PSDS(max_efpr=2000), curves=400, **options)
 
 
