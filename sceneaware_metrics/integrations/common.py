@@ -45,7 +45,7 @@ def warn_if_flattering(definition: str, values: Mapping[str, tuple[Any, Any]]) -
     ]
     if changes:
         warn(
-            f"{definition} This flatters the system. With the definitions of "
+            f"{definition} This makes the system look better. With the definitions of "
             f"sceneaware_metrics.evaluate, {' and '.join(changes)}."
         )
 

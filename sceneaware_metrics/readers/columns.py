@@ -390,8 +390,9 @@ class EventColumns:
                 units = {role: f"{self.describe(found[role])}:UNIT" for role in ("onset", end)}
                 headers = table.list_headers([found["onset"], found[end]])
                 raise InputError(
-                    f"{table.source}: only one of {headers} seems to have a unit. To state both as "
-                    f"s, ms or min, {options.advise('end each header with its unit', **units)}."
+                    f"{table.source}: only one of {headers} seems to have a unit. To give the unit "
+                    "of both (s, ms or min), "
+                    f"{options.advise('end each header with its unit', **units)}."
                 )
             return
         is_untimed = {*found}.isdisjoint(TIME_ROLES)
@@ -408,7 +409,7 @@ class EventColumns:
             )
         else:
             cells = [str(column[0]) for column in table.columns if len(table)]
-            fault = f"there is no header, and the cells {listed(cells, 8)} fit no layout"
+            fault = f"there is no header, and the cells {listed(cells, 8)} fit no known layout"
         place = table.source
         if table.separator and len(table):
             place += f", line {table.lines[0] - table.has_header}"

@@ -380,8 +380,8 @@ def _check_silent_clips(
             table.report_row(
                 clips.find(name),
                 f"{quoted(name)} is neither an event nor named like a clip. If it is a silent "
-                "clip, add its audio extension. An event has an onset, an offset and a label, "
-                "separated like the cells of the other rows.",
+                "clip, add its audio extension. If it is an event, give its onset, offset and "
+                "label, with the same separator as in the other rows.",
             )
 
 

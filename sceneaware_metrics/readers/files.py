@@ -40,7 +40,7 @@ _UNSUPPORTED = {
     r"\.eaf": "an ELAN document. Export it from ELAN as tab-delimited text.",
     r"\.(xls|ods)": "an unsupported kind of workbook. Save it as .xlsx or CSV.",
     r"\.parquet": "a Parquet file, which is not read for this input. Save it as CSV.",
-    r"\.zip": "an archive. It can stand for a folder, but not for a table or inside a folder.",
+    r"\.zip": "an archive. It can replace a folder, but cannot be a table or be inside a folder.",
 }
 
 
@@ -230,8 +230,8 @@ def read_rules(path: FilePath) -> dict[str, Any]:
     if len(text) > MAX_RULES_CHARACTERS or most_dots > MAX_RULES_DOTS:
         raise InputError(
             f"{path} is past the limit of {MAX_RULES_CHARACTERS:,} characters, or of "
-            f"{MAX_RULES_DOTS} dots in a line. Put long lists in files of their own, and name "
-            "those."
+            f"{MAX_RULES_DOTS} dots in a line. Put long lists in files of their own, and give "
+            "the names of these files instead."
         )
     try:
         content = tomllib.loads(text)

@@ -204,7 +204,7 @@ def _walk_folder(folder: FilePath) -> Iterator[tuple[str, FilePath]]:
     visited = set()
     for parent, folders, names in os.walk(folder, onerror=fail, followlinks=True):
         if (real := os.path.realpath(parent)) in visited:
-            raise InputError(f"{parent} links to a folder that is read already. Remove the link.")
+            raise InputError(f"{parent} links to a folder that was already read. Remove the link.")
         visited.add(real)
         folders[:] = [name for name in folders if not _NOT_DATA.fullmatch(name)]
         prefix = "".join(f"{part}/" for part in Path(parent).relative_to(folder).parts)

@@ -191,8 +191,8 @@ def _read_class_lists(files: dict[str, FilePath], name: str) -> IncidenceData:
         scenes[scene] = read_class_list(path) if read_text(path).strip() else []
         if wide := next(filter(_SECOND_COLUMN.search, scenes[scene]), None):
             raise InputError(
-                f"{path} has several columns, as in {quoted(wide)}. Keep the names; or give all "
-                "scenes in one table of scene, class and plausibility."
+                f"{path} has several columns, as in {quoted(wide)}. Keep only the class names, "
+                "or give all scenes in one table of scene, class and plausibility."
             )
     if not any(scenes.values()):
         raise InputError(f"The files of {quoted(name)} have neither events nor class names.")
@@ -353,7 +353,9 @@ def _convert_list(
     cells, averaging = average_ratings(ratings, average_over)
     _check_spellings(cells, table.source)
     unread = table.list_headers(index for index in rest if index not in graded)
-    notices = [f"{table.source}: {unread} is not read; only scene, class and plausibility."]
+    notices = [
+        f"{table.source}: {unread} is not read. Only scene, class and plausibility are read."
+    ]
     source = f"a list of scenes and classes{averaging}"
     return IncidenceData(cells, name, source, notices=notices if unread else [])
 
@@ -365,8 +367,9 @@ def _check_spellings(scenes: Mapping[str, Iterable[str]], source: str) -> None:
         for name in sorted(names):
             if (twin := seen.setdefault(normalize_name(name), name)) != name:
                 raise InputError(
-                    f"{source}: {listed([twin, name])} differ only in case or spacing. Spell them "
-                    "alike; or, if they are two, give a table of scenes by classes."
+                    f"{source}: {listed([twin, name])} differ only in case or spacing. If they "
+                    "mean the same, use one spelling. If not, give a table with a row for each "
+                    "scene and a column for each class."
                 )
 
 

@@ -295,8 +295,8 @@ def _map_labels(table: Table, index: int, values: list[Any], noun: str) -> dict[
         if (label == "") != (value == ""):
             table.report_row(
                 row,
-                f"the label {quoted(label)} needs one {noun} beside it. A title needs a header "
-                "below it: 'from,to' or 'class,threshold'.",
+                f"the label {quoted(label)} needs one {noun} beside it. If this row is a title, "
+                "add a header below it: 'from,to' or 'class,threshold'.",
             )
     found = _check_unique(table, labels, values, noun)
     raise_problems(table.problems)
@@ -311,7 +311,9 @@ def read_class_list(path: FilePath) -> list[str]:
         if name.startswith('"') and name.endswith('"') and len(name) < csv.field_size_limit():
             name = "\t".join(next(csv.reader([name])))
         if "\t" in (name := name.strip()):
-            raise InputError(f"{path} has several columns, as in {quoted(name)}. Keep the names.")
+            raise InputError(
+                f"{path} has several columns, as in {quoted(name)}. Keep only the column of names."
+            )
         names += filter(None, [name])
     if names and _CLASS_LIST_HEADER.fullmatch(simplify_header(names[0])):
         del names[0]

@@ -43,8 +43,9 @@ class PackagedSystem(NamedTuple):
         numbers = {match[2] for name in runs if (match := _OUTPUT.fullmatch(name))} - {None}
         if not runs:
             raise InputError(
-                f"{self.label}{_META} has no output beside it. Name that {self.label}.output.csv, "
-                f"or {self.label}_run1.output for each run."
+                f"{self.label}{_META} has no output beside it. Name the output "
+                f"{self.label}.output.csv. For several runs, use {self.label}_run1.output "
+                "and so on."
             )
         if len(self.outputs) > max(len(numbers), 1):
             raise InputError(

@@ -339,7 +339,7 @@ class _TextParser:
         if any(width < 3 or rest.count(separator) > 1 for rest in continuations) or (
             0 < len(row) < width and separator == "\t" and "\t" in row[-1]
         ):
-            raise csv.Error("a quotation mark opens here and takes in the next cells")
+            raise csv.Error("a quotation mark opens here and joins the next cells into one")
         if len(row) > width and not self.has_header:
             if separator == " " and "event_label" in self.header:
                 words = slice(

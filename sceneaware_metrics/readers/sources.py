@@ -224,8 +224,8 @@ def apply_soft_labels(found: Annotations, options: ReadOptions) -> Annotations:
         found = found.select_rows(is_sure)
         notice = (
             f"{found.source} has soft labels: {is_sure.sum():,} of its "
-            f"{counted(len(events), 'row')} have a confidence above {DEFAULT_THRESHOLD} and count. "
-            f"To count every row, {as_hard}."
+            f"{counted(len(events), 'row')} have a confidence above {DEFAULT_THRESHOLD}. "
+            f"Only these rows are counted. To count every row, {as_hard}."
         )
     elif is_sure.all():
         return replace(found, confidence=None)
@@ -253,8 +253,8 @@ def _convert_targets(targets: Scores, source: str) -> Annotations:
     notices = []
     if any(((block != 0) & (block != 1)).any() for block in blocks):
         notices.append(
-            f"The targets are not all 0 or 1; those above {DEFAULT_THRESHOLD} count. If they "
-            "are a system's scores, swap the arguments: the reference comes first."
+            f"The targets are not all 0 or 1. Values above {DEFAULT_THRESHOLD} count as 1. If "
+            "the targets are a system's scores, swap the arguments: the reference comes first."
         )
     return Annotations(
         source, targets.clips, targets.classes, events, untimed=targets.untimed, notices=notices
@@ -269,8 +269,8 @@ def read_few_shot(data: Any, options: ReadOptions) -> tuple[Annotations, Annotat
     files = list_tables(data) if is_folder(data) else {"": data}
     if (loose := [name for name in files if "/" not in name]) and len(loose) < len(files):
         raise InputError(
-            f"{data} has a folder per subset, but {listed(loose)} lies in none. Move it into "
-            "its subset, or out of the reference."
+            f"{data} has a folder per subset, but {listed(loose)} lies in none of them. Move it "
+            "into the folder of its subset, or out of the reference."
         )
     tables = []
     for name, file in files.items():
@@ -382,8 +382,8 @@ def pair_paths(path: FilePath) -> list[tuple[Path, Path]]:
             table.report_row(
                 row,
                 f"there is no file {quoted((missing or names)[-1])}. Each row names a reference "
-                "and an estimate, separated by a comma, a tab or a semicolon, and relative to the "
-                "list or to the working directory.",
+                "and an estimate, separated by a comma, a tab or a semicolon. Paths are relative "
+                "to the list or to the working directory.",
             )
     raise_problems(table.problems)
     return pairs

@@ -137,7 +137,7 @@ def _refuse(column: UnreadColumn, options: ReadOptions, finding: str) -> InputEr
     select = "remove the other rows"
     if options.offers_options:
         select = word_option(options.where_keyword, f"{header}=VALUE")
-    clips = "If it tells recordings apart, add it to the file names."
+    clips = "If it identifies the recording, add its values to the file names."
     if column.table.unnamed:
         clips = f"If it names the clips, {options.advise('call it filename', filename=header)}."
     return InputError(

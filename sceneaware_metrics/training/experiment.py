@@ -122,9 +122,9 @@ class Run:
                 raise ValueError("the last epoch is missing")
         except (FileNotFoundError, KeyError, ValueError) as error:
             raise InputError(
-                f"{self.folder / name} is empty, incomplete or not as train-sed wrote it. Delete "
-                f"{self.folder / HISTORY_FILE} and repeat the command, which writes the run's "
-                "tables again from its checkpoint."
+                f"{self.folder / name} is empty, incomplete or changed since train-sed wrote it. "
+                f"Delete {self.folder / HISTORY_FILE} and repeat the command, which writes the "
+                "run's tables again from its checkpoint."
             ) from error
         return table
 

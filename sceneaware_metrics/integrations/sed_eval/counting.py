@@ -68,7 +68,9 @@ class ClipCounter:
         self._names = {label: str(label).strip() for label in labels}
         self._listed = set(self._names.values())
         if len(self._listed) < len(self._names):
-            raise SettingError("Two labels of event_label_list are the same as text. Rename one.")
+            raise SettingError(
+                "Two labels of event_label_list are equal when converted to text. Rename one."
+            )
         self.criterion, self.has_incidence = criterion, incidence is not None
         self._incidence = None
         if self.has_incidence and str(incidence) != PER_CLIP:

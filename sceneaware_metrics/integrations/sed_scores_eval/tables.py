@@ -359,8 +359,8 @@ def _remove_extensions(names: list[str], source: str) -> list[str]:
     for name in names:
         if (other := first.setdefault(name.rsplit(".", 1)[0], name)) != name:
             raise InputError(
-                f"{source}: {listed([other, name])} are one clip without their extensions. Give "
-                "each clip one name, with an extension."
+                f"{source}: {listed([other, name])} have the same name if the extensions are "
+                "removed. Give each clip one name, with an extension."
             )
     return list(first)
 
