@@ -195,8 +195,8 @@ def _conclude(search: Search, scorer: Scorer, name: str) -> Tuning:
 
     if sign * estimate < sign * untuned_estimate:
         after.notices.append(
-            "The cross-validated value is worse than the untuned one, so this tuning may not help "
-            "on new data."
+            f"The cross-validated value of {rules.preset.name or rules.rank_by} is worse than the "
+            "untuned one, so this tuning may not help on new data."
         )
     if before and rules.rank_by.startswith("macro."):
         after.notices += _describe_unequal_classes(before, after)
