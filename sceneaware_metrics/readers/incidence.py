@@ -16,6 +16,7 @@ import pandas as pd
 from ..core.annotations import Annotations
 from ..core.arrays import Array
 from ..core.names import is_audio, normalize_name
+from ..core.tracks import DEFAULT_THRESHOLD
 from ..errors import InputError, SettingError, choose_wording, counted, listed, option, quoted
 from .columns import GROUP, ReadOptions, is_detail
 from .events import read_event_table
@@ -23,7 +24,7 @@ from .files import check_version, get_extension, is_json, parse_json, read_text
 from .folders import FilePath, derive_clip_name, is_folder, is_path, list_tables
 from .lookups import read_class_list
 from .parsing import SAMPLE_LINES, Schema, TextFile, has_times, read_table
-from .sources import read_reference
+from .sources import convert_to_reference, read_reference
 from .table import (
     SYNONYMS,
     Table,
@@ -140,8 +141,10 @@ def _read_object(data: Any) -> Any:
         return IncidenceData(data, "custom", "")
     if isinstance(data, pd.DataFrame):
         if all(kind.kind in "biuf" for kind in data.dtypes):
-            frame = data.rename_axis("scene").reset_index(allow_duplicates=True)
-            return _convert_matrix(read_table(frame, Schema(_is_header), source), "custom")
+            if "scene_label" not in (find_role(str(name)) for name in data.columns):
+                name = data.index.name or "scene"
+                data = data.rename_axis(name).reset_index(allow_duplicates=True)
+            return _convert_matrix(read_table(data, Schema(_is_header), source), "custom")
         table = read_table(data, Schema(_is_header), source)
         return data if _holds_annotations(table) else table
     # An event's second value is a time, or its row is longer.
@@ -428,6 +431,9 @@ def read_occurrences(
         options = options._replace(columns=(("ignore", average_over),))
         table = read_table(annotations, options.make_schema(), source)
         found, table, event_rows, clip_column = read_event_table(table, options)
+        confidence, found = found.confidence, convert_to_reference(found, options)
+        if confidence is not None and len(found.events) < len(event_rows):  # soft labels
+            event_rows = event_rows[confidence > DEFAULT_THRESHOLD]
         raters = _read_raters(table, average_over, clip_column.codes >= 0)
         clips = clip_column.to_list()
     occurrences = {(rater, clip, "") for rater, clip in zip(raters, clips, strict=True) if clip}

@@ -26,7 +26,7 @@ SUM_TOLERANCE = 0.02
 COUNTS = ("tp", "fp", "fn")
 
 _CLIPS = Schema(
-    lambda cells: "filename" in map(find_role, cells),
+    lambda cells: "filename" in map(find_role, cells) and not any(map(is_audio, cells)),
     name_columns=lambda first_row: ["filename", "scene_label", "3"],
 )
 _REGIONS = (

@@ -117,7 +117,13 @@ def _read_folder(folder: FilePath, options: ReadOptions) -> list[Annotations]:
     report_problems(problems, options)
     # BirdNET's combined table repeats those of the recordings. If it does not, neither is dropped.
     counts = {sum(len(table.events) for table in group) for group in (tables, combined)}
-    return tables if tables and len(counts) == 1 else tables + combined
+    is_repeated = tables and len(counts) == 1 and _list_clips(combined) <= _list_clips(tables)
+    return tables if is_repeated else tables + combined
+
+
+def _list_clips(tables: list[Annotations]) -> set[tuple[str, ...]]:
+    """List the clips that the tables name, without their folders."""
+    return {path_parts(clip)[-1:] for table in tables for clip in table.clips if clip}
 
 
 def _find_shared_clip(tables: Iterable[Annotations]) -> str:
@@ -173,6 +179,11 @@ def _join_tables(source: FilePath, tables: list[Annotations], options: ReadOptio
 def read_reference(data: Any, options: ReadOptions, source: str) -> Annotations:
     """Read annotations that are taken as true."""
     found = read_annotations(data, _make_reference_options(options), source)
+    return convert_to_reference(found, options)
+
+
+def convert_to_reference(found: Annotations, options: ReadOptions) -> Annotations:
+    """Check that annotations can be taken as true, and apply their soft labels."""
     if options.where and not len(found.events):
         conditions = " and ".join(options.where)
         raise InputError(f"No event of {found.source} has {conditions}. Correct the filter.")

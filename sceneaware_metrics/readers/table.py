@@ -135,6 +135,8 @@ def _parse_number(text: str, unit: float | None) -> float:
     if unit and (clock := _CLOCK.fullmatch(text)):
         hours, minutes, seconds = map(float, clock.groups("0"))
         return hours * 3600 + minutes * 60 + seconds
+    if "_" in text:  # `float` would read 1_5 as 15
+        return np.nan
     try:
         return float(text) * unit if unit else float(TRUTH_VALUES.get(text.lower(), text))
     except ValueError:
@@ -357,8 +359,11 @@ class Table:
         if is_numeric_array(cells):
             return as_decimal(cells)
         if self.separator or {*map(type, cells)} <= {float, int, np.float64}:
-            with suppress(ValueError, OverflowError):
-                return np.array(cells, np.float64)
+            with suppress(TypeError, ValueError, OverflowError):
+                values = np.array(cells, np.float64)
+                # numpy reads a name such as 20200101_120000 as a number.
+                if not self.separator or "_" not in "".join(cells):
+                    return values
         return None
 
     def parse_seconds(self, index: int) -> Array:

@@ -61,3 +61,9 @@ def test_a_combined_table_keeps_the_times_within_each_file(write, rows):
 def test_the_frame_of_the_birdnet_library(rows):
     columns = ["input", "start_time", "end_time", "species_name", "confidence"]
     assert rows(pd.DataFrame([("a.wav", *OWL)], columns=columns)) == [("a.wav", *OWL)]
+
+
+def test_a_combined_table_of_other_clips_is_kept(write, rows):
+    other = CSV.replace("site/a.wav", "b.wav")
+    folder = write({"one/BirdNET_CombinedTable.csv": other, "site/a.BirdNET.results.csv": CSV})
+    assert sorted(rows(folder)) == [("b.wav", *OWL), ("site/a.wav", *OWL)]

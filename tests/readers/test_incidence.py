@@ -273,3 +273,24 @@ def test_one_of_leads_annotators_ranks_the_others(lead):
         board = sam.compare(ref, dict(others), incidence=incidence)
         assert not board.failures
         assert board.ranking["value"].between(0.3, 1).sum() == 19
+
+
+def test_soft_labels_apply_when_averaging_too(write):
+    table = (
+        "filename,scene_label,onset,offset,event_label,confidence,annotator\n"
+        "a.wav,home,0,1,car,0.1,x\na.wav,home,1,2,dog,0.9,x\na.wav,home,1,2,car,0.8,y\n"
+    )
+    path = write({"t.csv": table}) / "t.csv"
+    incidence = sam.Incidence.of(path, average_over="annotator")
+    assert incidence.cells == {"home": {"car": 0.5, "dog": 0.5}}
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        pd.DataFrame({"10": [1, 0], "20": [1, 1]}, pd.Index(["dog", "car"], name="event_label")),
+        pd.DataFrame({"scene_label": [10, 20], "dog": [1, 1], "car": [0, 1]}),
+    ],
+)
+def test_the_headers_of_a_numeric_frame_say_where_the_scenes_are(frame):
+    assert sam.Incidence.of(frame).cells == {"10": {"dog": 1}, "20": {"car": 1, "dog": 1}}

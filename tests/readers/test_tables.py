@@ -192,3 +192,13 @@ def test_a_large_table_is_read_to_the_last_digit(tmp_path, style):
     rows = "".join(f"a.wav,0,1,dog,{cell}\n" for cell in cells)
     (path := tmp_path / "large.csv").write_text("filename,onset,offset,label,confidence\n" + rows)
     assert sam.read_events(path)["confidence"].tolist() == list(map(float, cells))
+
+
+def test_digits_with_an_underscore_are_no_number(write, rows):
+    clips = "20200101_120000", "20200101_130000"
+    table = ",onset,offset,event_label\n{},0,1,dog\n{},5,6,dog\n".format(*clips)
+    path = write({"t.csv": table}) / "t.csv"
+    assert rows(path) == [(clips[0], 0, 1, "dog"), (clips[1], 5, 6, "dog")]
+    path.write_text("filename,onset,offset,event_label\na.wav,0,1_5,dog\n")
+    with pytest.raises(sam.InputError, match="not a number"):
+        rows(path)
