@@ -142,7 +142,7 @@ def _read_object(data: Any) -> Any:
     if isinstance(data, pd.DataFrame):
         if all(kind.kind in "biuf" for kind in data.dtypes):
             if "scene_label" not in (find_role(str(name)) for name in data.columns):
-                name = data.index.name or "scene"
+                name = str(data.index.name or "scene")
                 data = data.rename_axis(name).reset_index(allow_duplicates=True)
             return _convert_matrix(read_table(data, Schema(_is_header), source), "custom")
         table = read_table(data, Schema(_is_header), source)

@@ -127,7 +127,12 @@ def test_dcase_util_containers(shared):
         loaded = [container(table.to_dict("records")) for table in tables]
         if paths[0].suffix == ".txt":
             loaded = [container().load(str(path)) for path in paths]
-        assert sam.evaluate(*loaded).to_dict() == sam.evaluate(*paths, name="estimate").to_dict()
+        found, expected = (
+            sam.evaluate(*given, name="estimate").to_dict() for given in (loaded, paths)
+        )
+        # A result names the columns that were read, which only a file without a header numbers.
+        del found["columns"], expected["columns"]
+        assert found == expected
 
 
 def test_sed_scores_eval_shapes(shared):

@@ -2,7 +2,6 @@
 
 import pytest
 
-import sceneaware_metrics as sam
 from sceneaware_metrics import InputError
 from sceneaware_metrics.readers import read_clips, read_regions
 
@@ -48,6 +47,4 @@ def test_regions_have_times_as_events_do(saved, text):
 
 def test_a_scene_called_path_does_not_make_its_row_a_header(write):
     path = write({"clips.csv": "a.wav,park\nb.wav,path\nc.wav,home\n"}) / "clips.csv"
-    events = [("a.wav", 0, 1, "dog")]
-    result = sam.evaluate(events, events, clips=path)
-    assert sorted(result.by_scene.index) == ["home", "park", "path"]
+    assert [*read_clips(path).names] == ["a.wav", "b.wav", "c.wav"]
