@@ -16,6 +16,7 @@ from sceneaware_metrics import InputError, Postprocess, SettingError
 from sceneaware_metrics.cli.output import print_output, say, tell
 from sceneaware_metrics.errors import listed
 from sceneaware_metrics.progress import track_progress
+from sceneaware_metrics.readers.packages import POSTPROCESS_FILE
 from sceneaware_metrics.training import audio, experiment, prediction, summary, tut
 from sceneaware_metrics.training.data import Split, load_corpus, read_split
 from sceneaware_metrics.training.fitting import average_losses, tabulate_history
@@ -255,7 +256,7 @@ def _choose_postprocess(
     """
     run_threshold = model.settings.recipe.threshold
     if file is None and threshold is None and model.validations and model.settings.classes:
-        tuned = checkpoint.with_name(experiment.POSTPROCESS_FILE)
+        tuned = checkpoint.with_name(POSTPROCESS_FILE)
         if tuned.exists():
             file = tuned
         else:

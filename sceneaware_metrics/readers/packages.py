@@ -18,7 +18,14 @@ from .folders import FilePath, Member, find_member, is_data_file, is_folder, lis
 MAX_SYSTEMS = 32
 MAX_RUNS = 10
 LONGEST_NAME = 255  # of a file on any usual system
-_RUN_SETTINGS = "settings.json"
+
+# The files of a run, which `train-sed` writes and the scorer reads.
+SETTINGS_FILE = "settings.json"
+CHECKPOINT_FILE = "checkpoint.pt"
+POSTPROCESS_FILE = "postprocess.json"
+HISTORY_FILE = "history.tsv"
+"""This file is written last, so it marks a finished run."""
+
 _META = ".meta.yaml"
 _OUTPUT = re.compile(r"(.+?)(_run\d+)?(_unprocessed)?\.output(\.\w+(\.gz)?|_\w+)?")
 _TASK = re.compile(r"_(task\d+[a-z]?)(_|$)", re.IGNORECASE)
@@ -131,8 +138,8 @@ class Limits(NamedTuple):
 
 def is_run(folder: Path) -> bool:
     """Tell whether `train-sed` keeps a run in this folder."""
-    marks = ("checkpoint.pt", "history.tsv")  # the large checkpoint may have been deleted
-    return (folder / _RUN_SETTINGS).is_file() and any((folder / name).exists() for name in marks)
+    marks = (CHECKPOINT_FILE, HISTORY_FILE)  # the large checkpoint may have been deleted
+    return (folder / SETTINGS_FILE).is_file() and any((folder / name).exists() for name in marks)
 
 
 def list_runs(folder: Path) -> list[Path]:
@@ -141,7 +148,7 @@ def list_runs(folder: Path) -> list[Path]:
 
 
 def find_run_scores(run: Path) -> Path:
-    if not (run / "history.tsv").exists():  # written last, so any scores are of an earlier epoch
+    if not (run / HISTORY_FILE).exists():  # written last, so any scores are of an earlier epoch
         raise InputError(f"The run {run} is unfinished. Repeat its train-sed command.")
     if not (run / "scores").is_dir():
         raise InputError(f"The run {run} has no scores of events. Leave it out.")
@@ -153,8 +160,8 @@ def find_run_postprocess(run: Path) -> Path | float | None:
 
     Release 0.1.0 wrote no such file.
     """
-    if (tuned := run / "postprocess.json").exists():
+    if (tuned := run / POSTPROCESS_FILE).exists():
         return tuned
-    recipe = parse_json(read_text(run / _RUN_SETTINGS), run / _RUN_SETTINGS).get("recipe")
+    recipe = parse_json(read_text(run / SETTINGS_FILE), run / SETTINGS_FILE).get("recipe")
     threshold = recipe.get("threshold") if isinstance(recipe, dict) else None
     return None if threshold == DEFAULT_THRESHOLD else threshold

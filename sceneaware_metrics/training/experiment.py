@@ -28,6 +28,12 @@ from sceneaware_metrics.atomic import write_text
 from sceneaware_metrics.core.tracks import DEFAULT_THRESHOLD
 from sceneaware_metrics.errors import option
 from sceneaware_metrics.progress import track_progress
+from sceneaware_metrics.readers.packages import (
+    CHECKPOINT_FILE,
+    HISTORY_FILE,
+    POSTPROCESS_FILE,
+    SETTINGS_FILE,
+)
 from sceneaware_metrics.training.data import SEGMENTS, Corpus, Split
 from sceneaware_metrics.training.fitting import tabulate_history, train_epoch
 from sceneaware_metrics.training.model import Model, Validation
@@ -45,12 +51,7 @@ from sceneaware_metrics.training.settings import (
     describe_changes,
 )
 
-SETTINGS_FILE = "settings.json"
-CHECKPOINT_FILE = "checkpoint.pt"
-POSTPROCESS_FILE = "postprocess.json"
 VALIDATION_FILE = "validation_scores.tsv"
-HISTORY_FILE = "history.tsv"
-"""This file is written last, so it marks a finished run."""
 VALIDATION_COLUMNS = {
     "epoch": int,
     "scene_f": float,

@@ -10,8 +10,8 @@ from matplotlib import rc_context, rcParamsDefault
 from matplotlib.figure import Figure
 
 from sceneaware_metrics.errors import escape_controls
+from sceneaware_metrics.readers.packages import HISTORY_FILE
 from sceneaware_metrics.training.experiment import (
-    HISTORY_FILE,
     VALIDATION_COLUMNS,
     VALIDATION_FILE,
     Run,
